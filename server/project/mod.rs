@@ -1,0 +1,14 @@
+//! A project on disk: its IDs, folder, ledger, the state folded from it, and the files derived from that.
+
+pub mod constitution;
+pub mod derived;
+pub mod draft;
+pub mod event;
+mod fold;
+pub mod folder;
+pub mod ids;
+mod lapse;
+pub mod ledger;
+pub mod plan;
+pub mod records;
+pub mod state;

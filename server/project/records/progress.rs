@@ -1,0 +1,110 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Author, DocumentClass};
+use crate::{
+    controller::{Assignment, Budget, Phase, Role, Task},
+    model::{Reply, Usage},
+    text::named_enum,
+};
+
+named_enum!(#[derive(Default)] Status {
+    #[default] Draft = "draft",
+    Running = "running",
+    Paused = "paused",
+    Stalled = "stalled",
+    Failed = "failed",
+    Cancelled = "cancelled",
+    Exhausted = "exhausted",
+    Complete = "complete",
+});
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StatusChange {
+    pub status: Status,
+    pub reason: String,
+    /// A hash of the machine and folder where the project was started, so that a copy opens paused.
+    pub home: String,
+    /// Pause when this many stages have finished.
+    pub pause_at: Option<u32>,
+    /// The cause may pass by itself, so a Lab tries again later.
+    pub transient: bool,
+}
+
+impl StatusChange {
+    pub fn to(status: Status, reason: impl Into<String>) -> Self {
+        Self { status, reason: reason.into(), ..Self::default() }
+    }
+}
+
+/// The user's choices for one project.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    pub budget: Budget,
+    /// Replaces the Lab's model in this project.
+    pub model: Option<String>,
+    pub role_models: BTreeMap<Role, String>,
+    pub approve_experiments: bool,
+    pub authors: Vec<Author>,
+    pub class: DocumentClass,
+    pub archived: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelCall {
+    /// None for an audit that the user asked for.
+    pub stage: Option<u32>,
+    pub model: String,
+    /// The hash of the request, by which a recorded reply is reused.
+    pub request: String,
+    pub usage: Usage,
+    /// None when the price is unknown.
+    pub usd: Option<f64>,
+    pub reply: Option<Reply>,
+    pub error: Option<String>,
+}
+
+named_enum!(Outcome {
+    Finished = "finished",
+    Yielded = "yielded",
+    Blocked = "blocked",
+    Wasted = "wasted",
+    OverBudget = "over budget",
+});
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StageRecord {
+    pub number: u32,
+    pub assignment: Assignment,
+    pub outcome: Outcome,
+    /// The model's stated reasoning, or the controller's account of the stage.
+    pub summary: String,
+    pub next_phase: Option<Phase>,
+    pub ready_to_close: bool,
+    pub tool_calls: u32,
+    pub seconds: f64,
+    /// How many of the user's pending notes the brief carried.
+    pub notes_seen: usize,
+}
+
+/// A task that yielded, and where it stands.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub task: Task,
+    /// Yields in a row that made no progress.
+    pub idle_yields: u8,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Survey {
+    pub met: bool,
+    pub reason: String,
+    /// The state's `content_version` that the surveyor saw.
+    pub version: u64,
+}
+
+named_enum!(Course { OnTrack = "on_track", Drifting = "drifting", Stuck = "stuck" });
