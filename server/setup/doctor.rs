@@ -1,0 +1,178 @@
+//! Says what is missing and how to get it, without using the network.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::{
+    REQUIREMENTS, probe, python,
+    system::{Need, System, has_program, missing_tex},
+};
+use crate::{
+    model::{self, Model},
+    runtime::blocking,
+    sandbox::Sandbox,
+    settings::Settings,
+    text::join,
+};
+
+/// Prints Python's version, then each package's. Importing the packages would take seconds.
+const VERSIONS: &str = "\
+import glob, importlib.util, os, sys
+print(sys.version.split()[0])
+for name in sys.argv[1:]:
+    spec = importlib.util.find_spec(name)
+    if spec and spec.origin:
+        records = glob.glob(glob.escape(os.path.dirname(spec.origin)) + '-*-info')
+        print(name, *[os.path.basename(record).split('-')[1].rsplit('.', 1)[0] for record in records[:1]])
+";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub ok: bool,
+    pub required: bool,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+impl Check {
+    fn passed(name: &'static str, detail: impl Into<String>) -> Self {
+        Self { name, ok: true, required: true, detail: detail.into(), fix: None }
+    }
+
+    fn failed(name: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { name, ok: false, required: true, detail: detail.into(), fix: Some(fix.into()) }
+    }
+}
+
+pub async fn doctor(settings: &Settings) -> Vec<Check> {
+    let system = System::detect().await;
+    let (tex, python, sandbox, model, tesseract, pdftoppm) = tokio::join!(
+        check_tex(system),
+        check_python(settings),
+        check_sandbox(settings, system),
+        check_model(settings),
+        check_optional("tesseract", "reads scanned papers", system.command(Need::Tesseract)),
+        check_optional("pdftoppm", "turns a paper's pages into images", system.command(Need::Poppler)),
+    );
+    vec![tex, python, sandbox, model, tesseract, pdftoppm]
+}
+
+fn fix(system: System, need: Need) -> String {
+    if system == System::Debian {
+        format!("warrant setup (or: {})", system.command(need))
+    } else {
+        system.command(need)
+    }
+}
+
+async fn check_tex(system: System) -> Check {
+    if !has_program("pdflatex").await {
+        return Check::failed("tex", "pdflatex is not on PATH, so no paper can be compiled", fix(system, Need::Tex));
+    }
+    let missing = missing_tex().await;
+    if missing.is_empty() {
+        return Check::passed("tex", "pdflatex and the paper's packages are installed");
+    }
+    Check::failed("tex", format!("TeX lacks files from {}", join(missing, ", ")), fix(system, Need::Tex))
+}
+
+async fn check_python(settings: &Settings) -> Check {
+    let owned = settings.clone();
+    let interpreter = match blocking(move || python(&owned)).await {
+        Ok(interpreter) => interpreter,
+        Err(error) => return Check::failed("python", error.to_string(), "warrant setup"),
+    };
+    let is_own = settings.get("PYTHON").is_some();
+    let Some(installed) = Installed::read(&interpreter).await else {
+        let fix = if is_own { "point WARRANT_PYTHON at a working Python 3" } else { "warrant setup" };
+        return Check::failed("python", "the Python for experiments does not run", fix);
+    };
+    let missing = installed.missing();
+    if missing.is_empty() {
+        return Check::passed(
+            "python",
+            format!("Python {} with {}", installed.version, join(&installed.packages, ", ")),
+        );
+    }
+    let missing = join(missing, " ");
+    let fix = if is_own { format!("\"$WARRANT_PYTHON\" -m pip install {missing}") } else { "warrant setup".into() };
+    Check::failed("python", format!("Python {} lacks {missing}", installed.version), fix)
+}
+
+pub struct Installed {
+    version: String,
+    /// Such as `numpy 2.4.6`.
+    packages: Vec<String>,
+}
+
+impl Installed {
+    pub async fn read(interpreter: &Path) -> Option<Self> {
+        let mut arguments = vec!["-I", "-c", VERSIONS];
+        arguments.extend(REQUIREMENTS.lines().map(package_name));
+        let output = probe(interpreter, &arguments).await.filter(|output| output.status.success())?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let mut lines = text.lines().map(str::to_owned);
+        Some(Self { version: lines.next()?, packages: lines.collect() })
+    }
+
+    /// The requirements that no version satisfies.
+    pub fn missing(&self) -> Vec<&'static str> {
+        let has = |name: &str| self.packages.iter().any(|package| package_name(package) == name);
+        REQUIREMENTS.lines().filter(|requirement| !has(package_name(requirement))).collect()
+    }
+
+    pub fn is_as_pinned(&self) -> bool {
+        REQUIREMENTS.lines().all(|requirement| self.packages.contains(&requirement.replace("==", " ")))
+    }
+}
+
+fn package_name(requirement: &str) -> &str {
+    requirement.split(['=', ' ']).next().unwrap_or_default()
+}
+
+async fn check_sandbox(settings: &Settings, system: System) -> Check {
+    match Sandbox::detect(settings).await {
+        Ok(sandbox) => Check::passed("sandbox", sandbox.name()),
+        Err(error) if system == System::MacOs => {
+            Check::failed("sandbox", format!("{error:#}"), "check that /usr/bin/sandbox-exec runs")
+        }
+        Err(error) => Check::failed("sandbox", format!("{error:#}"), fix(system, Need::Sandbox)),
+    }
+}
+
+async fn check_model(settings: &Settings) -> Check {
+    let Some(name) = model::chosen(settings) else {
+        let offers = model::detect(settings).await;
+        let hint = if offers.is_empty() { String::new() } else { format!(" (detected: {})", join(offers, ", ")) };
+        let fix = format!("connect one in the Lab or set WARRANT_MODEL{hint}");
+        // The demo, experiments, rendering and verifying all work without one.
+        return Check { required: false, ..Check::failed("model", "no model is chosen", fix) };
+    };
+    if name.starts_with("claude-cli") && !has_program("claude").await {
+        return Check::failed("model", "claude is not on PATH", "npm install -g @anthropic-ai/claude-code");
+    }
+    match Model::connect(settings, name) {
+        Ok(model) => {
+            let price = match model.price() {
+                Some((input, output)) if input + output == 0.0 => "free".to_owned(),
+                Some((input, output)) => format!("${input} in and ${output} out per million tokens"),
+                None => "price unknown, so the token cap applies (set WARRANT_MODEL_PRICE)".to_owned(),
+            };
+            Check::passed("model", format!("{name}, a window of {} tokens, {price}", model.context))
+        }
+        Err(error) => {
+            Check::failed("model", format!("{error:#}"), "correct the setting, or connect a model in the Lab")
+        }
+    }
+}
+
+async fn check_optional(name: &'static str, purpose: &str, fix: String) -> Check {
+    let check = if has_program(name).await {
+        Check::passed(name, purpose)
+    } else {
+        Check::failed(name, format!("not installed; it {purpose}"), fix)
+    };
+    Check { required: false, ..check }
+}
