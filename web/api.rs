@@ -1,0 +1,73 @@
+//! The JSON API.
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::State,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use serde_json::{Value, json};
+
+use super::{Served, fields::parse_json, visit::Visit};
+use crate::{
+    lab::{Command, Lab, Refusal},
+    project::derived,
+};
+
+pub fn routes() -> Router<Lab> {
+    let mut router = Router::new()
+        .route("/api/v1/projects", get(list).post(create))
+        .route("/api/v1/projects/{id}", get(status))
+        .route("/api/v1/projects/{id}/commands", post(any_command));
+    for (name, command) in controls() {
+        let control = move |visit: Visit| send(visit, command);
+        router = router.route(&format!("/api/v1/projects/{{id}}/{name}"), post(control));
+    }
+    router
+}
+
+/// The commands that take no input, by the name that routes and buttons give them.
+pub fn controls() -> [(&'static str, Command); 5] {
+    [
+        ("start", Command::Start),
+        ("pause", Command::Pause),
+        ("resume", Command::Resume { stages: None }),
+        ("cancel", Command::Cancel),
+        ("render", Command::Render { wait: false }),
+    ]
+}
+
+async fn list(State(lab): State<Lab>) -> Json<Vec<Value>> {
+    let entries = lab.list().await.into_iter().map(|(id, opened)| match opened {
+        Ok(project) => derived::status(&project.state()),
+        Err(refusal) => json!({"id": id, "error": refusal.to_string()}),
+    });
+    Json(entries.collect())
+}
+
+async fn create(State(lab): State<Lab>, body: Bytes) -> Served<Response> {
+    let new = parse_json("request", &body)?;
+    let state = lab.create(new).await?.state();
+    let location = [(header::LOCATION, format!("/api/v1/projects/{}", state.id))];
+    Ok((StatusCode::CREATED, location, Json(derived::status(&state))).into_response())
+}
+
+async fn status(visit: Visit) -> Json<Value> {
+    Json(derived::status(&visit.state))
+}
+
+async fn any_command(visit: Visit, body: Bytes) -> Served<Json<Value>> {
+    let command: Command = parse_json("command", &body)?;
+    // These name files on the Lab's machine, which a client must not be able to read.
+    if matches!(command, Command::Attach { .. } | Command::AddData { .. }) {
+        let advice = "Files cannot be named by path here. Upload them to this project's /papers or /data route.";
+        return Err(Refusal::Invalid(advice.to_owned()));
+    }
+    send(visit, command).await
+}
+
+async fn send(visit: Visit, command: Command) -> Served<Json<Value>> {
+    visit.project.send(command).await.map(Json)
+}

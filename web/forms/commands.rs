@@ -1,0 +1,90 @@
+//! Turns a posted form into the command it stands for. `?subject=` names the record that it concerns.
+
+use super::options;
+use crate::{
+    lab::{Command, Refusal},
+    project::{ids::SourceId, records::*},
+    text::{clip, pattern},
+    web::{
+        Served, api,
+        fields::{Fields, parse_json},
+        visit::Visit,
+    },
+};
+
+pub fn read(visit: &Visit, form: &Fields) -> Served<Command> {
+    if let Some((_, command)) = api::controls().into_iter().find(|(name, _)| *name == visit.item) {
+        return Ok(command);
+    }
+    let query = &visit.query;
+    Ok(match visit.item.as_str() {
+        "request" => Command::Request { title: form.required("title")?, doi: form.filled("doi") },
+        "drop-request" => Command::DropRequest { request: query.required("subject")? },
+        "correct-source" => correct_source(visit, form)?,
+        "rematch" => Command::Rematch { source: query.required("subject")?, request: form.optional("request")? },
+        "experiment" => Command::Experiment {
+            title: form.required("title")?,
+            code: form.verbatim("code").to_owned(),
+            design: parse_json("design", form.filled("design").as_deref().unwrap_or("{}").as_bytes())?,
+        },
+        "approve" => Command::Approve { experiment: query.required("subject")? },
+        "waive" => Command::Waive { experiment: query.required("subject")? },
+        "claim" => Command::Claim { offer: offer(form)? },
+        "withdraw" => Command::Withdraw { claim: query.required("subject")? },
+        "dispute" => Command::Dispute { claim: query.required("subject")?, why: form.required("text")? },
+        "write" => Command::Write {
+            section: form.required("section")?,
+            replaces: query.optional("subject")?,
+            content: content(form)?,
+        },
+        "remove-block" => Command::RemoveBlock { block: query.required("subject")? },
+        "edit" => Command::Edit {
+            path: query.required("subject")?,
+            text: form.verbatim("text").to_owned(),
+            based_on: form.required("based_on")?,
+        },
+        "note" => Command::Note { text: form.required("text")? },
+        "answer" => Command::Answer { question: query.required("subject")?, text: form.required("text")? },
+        "force" => Command::Force { phase: form.required("phase")? },
+        _ => Command::SetOptions { options: Box::new(options::read(visit, form)?) },
+    })
+}
+
+fn correct_source(visit: &Visit, form: &Fields) -> Served<Command> {
+    let source: SourceId = visit.query.required("subject")?;
+    let known = visit.state.sources.get(&source);
+    let known = known.ok_or_else(|| Refusal::NotFound(format!("This project has no source {source}.")))?;
+    let record = Record {
+        title: form.required("title")?,
+        authors: form.lines("authors"),
+        year: form.optional("year")?,
+        venue: form.filled("venue"),
+        volume: form.filled("volume"),
+        page_range: form.filled("page_range"),
+        doi: form.filled("doi"),
+        ..known.record.clone()
+    };
+    Ok(Command::CorrectSource { source, record: Box::new(record) })
+}
+
+fn offer(form: &Fields) -> Served<Offer> {
+    let quotes = form.lines("quotes").iter().map(|line| quote(line)).collect::<Served<_>>()?;
+    Ok(Offer { text: form.required("text")?, quotes, checks: form.lines("checks") })
+}
+
+fn quote(line: &str) -> Served<Quote> {
+    let invalid = || Refusal::Invalid(format!("Begin the quote {:?} with its source, as in `S1: …`.", clip(line, 40)));
+    let parts = pattern!(r"^(S[0-9]+)[:\s]+(.+)$").captures(line).ok_or_else(invalid)?;
+    Ok(Quote { source: parts[1].parse().map_err(Refusal::Invalid)?, quote: parts[2].to_owned() })
+}
+
+fn content(form: &Fields) -> Served<Content> {
+    let text: String = form.required("text")?;
+    Ok(match form.text("kind") {
+        "heading" => Content::Heading { text },
+        "title" => Content::Title { text },
+        "keywords" => Content::Keywords { words: text.split(';').map(|word| word.trim().to_owned()).collect() },
+        "json" => parse_json("block", text.as_bytes())?,
+        _ => Content::Paragraph { text },
+    })
+}

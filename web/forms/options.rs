@@ -1,0 +1,53 @@
+//! Each form of the settings page changes its own part of a project's options and leaves the rest as it is now.
+
+use crate::{
+    controller::{Budget, Phase, Role},
+    project::records::{Author, Options},
+    web::{Served, fields::Fields, visit::Visit},
+};
+
+pub fn read(visit: &Visit, form: &Fields) -> Served<Options> {
+    let mut options = Options::clone(&visit.state.options);
+    match visit.item.as_str() {
+        "archive" => options.archived = true,
+        "restore" => options.archived = false,
+        "budget" => {
+            options.budget = budget(form)?;
+            options.approve_experiments = form.has("approve_experiments");
+        }
+        "models" => {
+            options.model = form.filled("model");
+            options.role_models =
+                Role::ALL.iter().filter_map(|role| Some((*role, form.filled(role.name())?))).collect();
+        }
+        "authors" => {
+            options.authors = form.lines("authors").iter().map(|line| author(line)).collect();
+            options.class = form.required("class")?;
+        }
+        _ => return Err(visit.missing()),
+    }
+    Ok(options)
+}
+
+fn budget(form: &Fields) -> Served<Budget> {
+    let mut budget = Budget {
+        min_stages: form.required("min_stages")?,
+        max_stages: form.required("max_stages")?,
+        max_usd: form.required("max_usd")?,
+        max_tokens: form.optional("max_tokens")?,
+        max_hours: form.optional("max_hours")?,
+        stall_limit: form.required("stall_limit")?,
+        ..Budget::default()
+    };
+    for phase in Phase::ALL {
+        if let Some(stages) = form.optional(phase.name())? {
+            budget.phase_stages.insert(*phase, stages);
+        }
+    }
+    Ok(budget)
+}
+
+fn author(line: &str) -> Author {
+    let (name, affiliation) = line.split_once(';').unwrap_or((line, ""));
+    Author { name: name.trim().to_owned(), affiliation: affiliation.trim().to_owned() }
+}

@@ -1,0 +1,165 @@
+//! Claims, and for each its warrant: the passages, the measurements and the verdict.
+
+use std::sync::Arc;
+
+use askama::Template;
+use askama_web::WebTemplate;
+use axum::{Router, routing::get};
+
+use super::{experiments::figures, lines, sources::viewer};
+use crate::{
+    evidence,
+    lab::Lab,
+    project::records::*,
+    text::{clip, counted},
+    web::{
+        Served,
+        view::{Action, Facts, Frame, Link, Markup, Prose, Rows, rows},
+        visit::Visit,
+    },
+};
+
+const STANDINGS: [(&str, &str); 4] =
+    [("", "All"), ("supported", "Supported"), ("candidate", "Awaiting audit"), ("rejected", "Refused")];
+
+pub fn routes() -> Router<Lab> {
+    Router::new().route("/projects/{id}/claims", get(list)).route("/projects/{id}/claims/{item}", get(show))
+}
+
+/// An offer as its form holds it.
+#[derive(Default)]
+struct Written {
+    text: String,
+    quotes: String,
+    checks: String,
+}
+
+#[derive(Template, WebTemplate)]
+#[template(path = "pages/claims.html")]
+struct ClaimsPage {
+    frame: Frame,
+    views: Vec<Link>,
+    rows: Rows,
+    written: Written,
+}
+
+async fn list(visit: Visit) -> Served<ClaimsPage> {
+    let (wanted, prose) = (visit.query.optional::<Standing>("status")?, Prose::new(&visit.state));
+    let claims =
+        visit.state.claims.values().rev().filter(|claim| wanted.is_none_or(|status| claim.review.status == status));
+    let empty = "No such claims yet. The analyst proposes them from results and notes, and you can add your own.";
+    Ok(ClaimsPage {
+        frame: Frame::of_project(&visit, "Claims", "Claims"),
+        views: Link::choices(&visit.query, "status", &STANDINGS),
+        rows: Rows::paged(&visit.query, claims, empty, |claim| rows::claim(&prose, claim)),
+        written: Written::default(),
+    })
+}
+
+#[derive(Template, WebTemplate)]
+#[template(path = "pages/claim.html")]
+struct ClaimPage {
+    frame: Frame,
+    claim: Arc<Claim>,
+    badge: Markup,
+    sentence: Markup,
+    facts: Facts,
+    quotations: Vec<Quotation>,
+    results: Vec<Computation>,
+    actions: Vec<Action>,
+    written: Written,
+}
+
+struct Quotation {
+    source: Markup,
+    text: String,
+    page: Option<Markup>,
+}
+
+struct Computation {
+    experiment: Markup,
+    facts: Facts,
+    figures: Vec<Markup>,
+}
+
+async fn show(visit: Visit) -> Served<ClaimPage> {
+    let (claim, prose) = (visit.find(&visit.state.claims)?, Prose::new(&visit.state));
+    let (offer, base) = (&claim.offer, &visit.base);
+    let mut actions = Vec::new();
+    let sentence = if claim.review.is_rejected() {
+        prose.short(rows::claim_text(&claim), 4_000)
+    } else {
+        let warning = "Withdraw this claim? Whatever rests on it leaves the paper.";
+        actions.push(Action::new(base, "dispute", claim.id, "Dispute").asking("Your objection"));
+        actions.push(Action::new(base, "withdraw", claim.id, "Withdraw").confirming(warning));
+        prose.sentence(&offer.text)
+    };
+    let experiments = claim.experiments.iter().filter_map(|id| visit.state.experiments.get(id));
+    Ok(ClaimPage {
+        frame: Frame::of_project(&visit, "Claims", format!("Claim {}", claim.id)),
+        badge: Markup::badge(claim.review.status),
+        sentence,
+        facts: facts(&prose, &claim),
+        quotations: claim.passages.iter().map(|passage| quotation(&prose, passage)).collect(),
+        results: experiments.map(|experiment| computation(&prose, offer, experiment)).collect(),
+        actions,
+        written: Written {
+            text: offer.text.clone(),
+            quotes: lines(offer.quotes.iter().map(|quote| format!("{}: {}", quote.source, quote.quote))),
+            checks: lines(&offer.checks),
+        },
+        claim: claim.clone(),
+    })
+}
+
+fn facts(prose: &Prose, claim: &Claim) -> Facts {
+    let mut facts = Facts::default();
+    if let Some(verdict) = &claim.review.verdict {
+        let reason = Markup::text(format!(" {} ({})", clip(&verdict.reason, 4_000), verdict.model));
+        facts.add("Auditor’s verdict", Markup::badge(verdict.finding).then(reason));
+    }
+    if claim.offer.text != claim.filled {
+        facts.add("As written", Markup::text(clip(&claim.offer.text, 4_000)).within("code"));
+    }
+    for check in &claim.offer.checks {
+        facts.add("Check", Markup::text(check).within("code"));
+    }
+    facts.add("Recorded", rows::author(prose, claim.stage));
+    let users = prose.state.manuscript().filter(|block| block.claims.contains(&claim.id)).take(20);
+    let link = |block: &Arc<Block>| Markup::warrant("chip", &format!("{}/blocks/{}", prose.base, block.id), block.id);
+    facts.add("Used in", users.map(link).collect());
+    facts
+}
+
+fn quotation(prose: &Prose, passage: &Passage) -> Quotation {
+    let source = prose.state.sources.get(&passage.source);
+    let title = source.map(|source| clip(&source.record.title, 300)).unwrap_or_default();
+    Quotation {
+        source: rows::passage_link(prose, passage).then(Markup::text(format!(" {title}"))),
+        text: clip(&passage.text, 4_000),
+        page: source.and_then(|source| viewer(&prose.base, source, passage.page, &passage.text)),
+    }
+}
+
+fn computation(prose: &Prose, offer: &Offer, experiment: &Experiment) -> Computation {
+    let (id, mut facts) = (experiment.id, Facts::default());
+    let words = format!("{} {}", offer.text, offer.checks.join(" "));
+    let attempt = experiment.current();
+    if let Some(attempt) = attempt {
+        for (name, measurement) in attempt.measurements() {
+            if words.contains(&format!("{id}.{name}")) {
+                let label = measurement.label.clone().unwrap_or_else(|| name.clone());
+                facts.add(label, prose.number("number", &[(id, name)], &evidence::show(&measurement)));
+            }
+        }
+        facts.add("Script", Markup::file(&prose.base, &attempt.script.path, &attempt.script.path));
+    }
+    let attempts = Markup::text(format!(" after {}", counted(experiment.attempts.len(), "attempt")));
+    facts.add("Standing", rows::experiment_standing(prose, experiment).then(attempts));
+    let title = format!("{id}: {}", clip(&experiment.title, 300));
+    Computation {
+        experiment: Markup::warrant("anchor", &format!("{}/experiments/{id}", prose.base), title),
+        facts,
+        figures: attempt.map(|attempt| figures(&prose.base, &attempt.run)).unwrap_or_default(),
+    }
+}

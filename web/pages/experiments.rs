@@ -1,0 +1,221 @@
+//! Experiments, and for each attempt its measurements with the script, parameters, checks, log and figures behind them.
+
+use std::sync::Arc;
+
+use askama::Template;
+use askama_web::WebTemplate;
+use axum::{Router, routing::get};
+
+use super::files::{read_end, read_part};
+use crate::{
+    evidence,
+    lab::Lab,
+    project::records::*,
+    runtime::blocking,
+    text::{clip, counted, join},
+    web::{
+        Served,
+        view::{Action, Facts, Frame, Link, Markup, Prose, Row, Rows, blank_or, duration, rows},
+        visit::Visit,
+    },
+};
+
+const SCRIPT_BYTES: u64 = 40_000;
+const LOG_BYTES: u64 = 6_000;
+const MAX_LISTED: usize = 60;
+const MAX_FIGURES: usize = 6;
+const MAX_CLAIMS: usize = 10;
+
+pub fn routes() -> Router<Lab> {
+    Router::new().route("/projects/{id}/experiments", get(list)).route("/projects/{id}/experiments/{item}", get(show))
+}
+
+#[derive(Template, WebTemplate)]
+#[template(path = "pages/experiments.html")]
+struct ExperimentsPage {
+    frame: Frame,
+    rows: Rows,
+}
+
+async fn list(visit: Visit) -> ExperimentsPage {
+    let (experiments, prose) = (visit.state.experiments.values().rev(), Prose::new(&visit.state));
+    let empty = "No experiments yet. The designer records one for each hypothesis, and you can run your own.";
+    ExperimentsPage {
+        frame: Frame::of_project(&visit, "Experiments", "Experiments"),
+        rows: Rows::paged(&visit.query, experiments, empty, |experiment| rows::experiment(&prose, experiment)),
+    }
+}
+
+#[derive(Template, WebTemplate)]
+#[template(path = "pages/experiment.html")]
+struct ExperimentPage {
+    frame: Frame,
+    experiment: Arc<Experiment>,
+    badge: Markup,
+    attempts: Vec<Link>,
+    actions: Vec<Action>,
+    extra_runs: Option<String>,
+    /// The measurements that the link to this page singled out.
+    chosen: Rows,
+    measurements: Rows,
+    faults: Vec<Reason>,
+    design: Facts,
+    record: Facts,
+    figures: Vec<Markup>,
+    script: Vec<ScriptLine>,
+    log: String,
+    claims: Rows,
+}
+
+struct ScriptLine {
+    text: String,
+    names_chosen: bool,
+}
+
+async fn show(visit: Visit) -> Served<ExperimentPage> {
+    let experiment = visit.find(&visit.state.experiments)?;
+    let asked = visit.query.optional::<u32>("attempt")?;
+    let attempt = experiment.attempts.iter().rfind(|attempt| asked.is_none_or(|number| attempt.number == number));
+    let (script, log) = script_and_log(&visit, &experiment, attempt).await;
+    let (prose, base, id) = (Prose::new(&visit.state), &visit.base, experiment.id);
+    let names: Vec<&str> = visit.query.text("measurement").split(',').filter(|name| !name.is_empty()).collect();
+    let (chosen, others): (Vec<Row>, Vec<Row>) = attempt
+        .map(measurement_rows)
+        .unwrap_or_default()
+        .into_iter()
+        .partition(|row| names.contains(&row.key.as_str()));
+    let link = |other: &Attempt| {
+        let (href, label) = (format!("{base}/experiments/{id}?attempt={}", other.number), other.outcome());
+        Link::new(
+            href,
+            format!("Attempt {}: {label}", other.number),
+            attempt.is_some_and(|shown| shown.number == other.number),
+        )
+    };
+    let line =
+        |text: &str| ScriptLine { text: text.to_owned(), names_chosen: names.iter().any(|name| text.contains(name)) };
+    let claims = visit.state.claims.values().rev().filter(|claim| claim.experiments.contains(&id)).take(MAX_CLAIMS);
+    Ok(ExperimentPage {
+        frame: Frame::of_project(&visit, "Experiments", format!("Experiment {id}")),
+        badge: rows::experiment_standing(&prose, &experiment),
+        attempts: experiment.attempts.iter().rev().take(MAX_LISTED).map(link).collect(),
+        actions: actions(&visit, &experiment),
+        extra_runs: experiment
+            .current()
+            .filter(|_| experiment.needs_extra_runs())
+            .map(|run| extra_runs(&experiment.design, run)),
+        chosen: Rows::all(chosen, ""),
+        measurements: Rows::all(others.into_iter().take(MAX_LISTED), "There are no further measurements."),
+        faults: attempt.map(Attempt::faults).unwrap_or_default(),
+        design: design(&experiment.design, attempt),
+        record: attempt.map(|attempt| record(base, attempt)).unwrap_or_default(),
+        figures: attempt.map(|attempt| figures(base, &attempt.run)).unwrap_or_default(),
+        script: script.lines().take(1_500).map(line).collect(),
+        log,
+        claims: Rows::all(claims.map(|claim| rows::claim(&prose, claim)), "No claim rests on this experiment."),
+        experiment: experiment.clone(),
+    })
+}
+
+/// The code that ran, or else the code that waits to run.
+async fn script_and_log(visit: &Visit, experiment: &Experiment, attempt: Option<&Attempt>) -> (String, String) {
+    let is_pending = experiment.needs_run() && !visit.query.has("attempt");
+    let Some(attempt) = attempt.filter(|_| !is_pending) else {
+        return (
+            blank_or(experiment.script.as_ref().map(|script| clip(&script.code, SCRIPT_BYTES as usize))),
+            String::new(),
+        );
+    };
+    let (folder, script) = (visit.project.folder().clone(), attempt.script.path.clone());
+    let log = attempt.run.file("log.txt").map(|file| file.path.clone());
+    blocking(move || {
+        let code = read_part(&folder, &script, 0, SCRIPT_BYTES).unwrap_or_else(|| format!("{script} is missing."));
+        (code, log.map(|log| read_end(&folder, &log, LOG_BYTES)).unwrap_or_default())
+    })
+    .await
+}
+
+fn actions(visit: &Visit, experiment: &Experiment) -> Vec<Action> {
+    let mut actions = Vec::new();
+    if rows::awaits_approval(&visit.state, experiment) {
+        actions.push(Action::new(&visit.base, "approve", experiment.id, "Approve").primary());
+    }
+    if experiment.needs_extra_runs() {
+        let warning = "Waive the repeat, nudge and refinement runs? The paper will say that you did.";
+        actions.push(Action::new(&visit.base, "waive", experiment.id, "Waive extra runs").confirming(warning));
+    }
+    actions
+}
+
+fn extra_runs(design: &Design, attempt: &Attempt) -> String {
+    let count = 1 + design.params.len() + design.inputs.len() + usize::from(!design.refine.is_empty());
+    let time = duration(attempt.run.seconds * count as f64);
+    format!("A claim on this result first needs about {}, some {time} of computing.", counted(count, "extra run"))
+}
+
+fn measurement_rows(attempt: &Attempt) -> Vec<Row> {
+    let row = |(name, measurement): (String, Measurement)| {
+        let mut row = Row::new(&name, None, Markup::text(clip(&evidence::show(&measurement), 400)).within("strong"));
+        row.about.push(Markup::text(&name).within("code"));
+        row.about.extend(measurement.axis.iter().map(|axis| Markup::text(format!("along {axis}"))));
+        row.about.extend(attempt.soundness.as_ref().and_then(|found| found.moved_by.get(&name)).map(|causes| {
+            Markup::text(if causes.is_empty() {
+                "constant".to_owned()
+            } else {
+                format!("moved by {}", causes.join(", "))
+            })
+        }));
+        row.details.extend(measurement.label.iter().map(|label| Markup::text(clip(label, 300))));
+        row
+    };
+    attempt.measurements().into_iter().map(row).collect()
+}
+
+fn design(design: &Design, attempt: Option<&Attempt>) -> Facts {
+    let code = |text: String| {
+        if text.is_empty() { Markup::default() } else { Markup::text(clip(&text, 2_000)).within("code") }
+    };
+    let values = |params: &Params| code(join(params.iter().map(|(name, value)| format!("{name} = {value}")), ", "));
+    let mut facts = Facts::default();
+    facts.add("Parameters", values(&design.params));
+    for (name, points) in &design.sweep {
+        facts.add("Sweep", code(format!("{name} = {}", join(points, ", "))));
+    }
+    facts.add("Refined to", values(&design.refine));
+    facts.add("Inputs", code(design.inputs.join(", ")));
+    let run = attempt.map(|attempt| &attempt.run).filter(|run| run.failure.is_none());
+    for check in design.checks.iter().take(MAX_LISTED) {
+        let outcome = run.map(|run| evidence::design_check(check, &run.measurements, &design.params) == Ok(true));
+        let badge = outcome.map(|holds| Markup::badge(if holds { "passed" } else { "failed" }));
+        facts.add("Check", code(check.clone()).then(Markup::text(" ")).then(badge.unwrap_or_default()));
+    }
+    facts.text("Plan", clip(&design.plan, 4_000));
+    facts
+}
+
+fn record(base: &str, attempt: &Attempt) -> Facts {
+    let link = |file: &FileRef| Markup::file(base, &file.path, file.name()).then(Markup::text(" "));
+    let mut facts = Facts::default();
+    let files = std::iter::once(&attempt.script).chain(&attempt.inputs).chain(&attempt.run.files);
+    facts.add("Files", files.take(MAX_LISTED).map(link).collect());
+    facts.text("Took", duration(attempt.run.seconds));
+    let versions = join(attempt.versions.iter().map(|(name, version)| format!("{name} {version}")), ", ");
+    facts.text("Versions", clip(&versions, 1_000));
+    let extra = attempt.soundness.iter().flat_map(|found| &found.runs).take(MAX_LISTED);
+    facts.text("Extra runs", join(extra.map(|run| format!("{} ({})", run.name, duration(run.seconds))), ", "));
+    for remark in attempt.remarks.iter().chain(attempt.soundness.iter().flat_map(|found| &found.remarks)).take(20) {
+        facts.text("Remark", clip(remark, 600));
+    }
+    facts
+}
+
+/// The figure's PNG twin where the run wrote one, as that needs no PDF viewer.
+pub fn viewable<'a>(run: &'a Run, figure: &'a FileRef) -> &'a str {
+    let twin = figure.name().strip_suffix(".pdf").and_then(|stem| run.file(&format!("{stem}.png")));
+    &twin.unwrap_or(figure).path
+}
+
+pub fn figures(base: &str, run: &Run) -> Vec<Markup> {
+    let shown = run.figures().filter(|figure| viewable(run, figure) == figure.path).take(MAX_FIGURES);
+    shown.map(|figure| Markup::figure(base, &figure.path, &format!("Figure {}", figure.name()))).collect()
+}

@@ -1,0 +1,73 @@
+//! One struct for each page, beside its handler. Every list is paged, so no page grows with its project.
+
+mod block;
+mod claims;
+mod experiments;
+mod files;
+mod home;
+mod notebook;
+mod overview;
+mod paper;
+mod policy;
+mod search;
+mod settings;
+mod setup;
+mod sources;
+mod stages;
+mod steer;
+
+use askama::Template;
+use askama_web::WebTemplate;
+use axum::Router;
+
+use super::view::{Frame, Link, Rows};
+use crate::{
+    lab::Lab,
+    text::{clip, join},
+};
+
+pub fn routes() -> Router<Lab> {
+    Router::new()
+        .merge(home::routes())
+        .merge(setup::routes())
+        .merge(overview::routes())
+        .merge(paper::routes())
+        .merge(block::routes())
+        .merge(claims::routes())
+        .merge(sources::routes())
+        .merge(experiments::routes())
+        .merge(notebook::routes())
+        .merge(stages::routes())
+        .merge(policy::routes())
+        .merge(steer::routes())
+        .merge(files::routes())
+        .merge(settings::routes())
+        .merge(search::routes())
+}
+
+/// A page that is only a list.
+#[derive(Template, WebTemplate)]
+#[template(path = "pages/list.html")]
+struct ListPage {
+    frame: Frame,
+    views: Vec<Link>,
+    rows: Rows,
+}
+
+/// One option of a `<select>`.
+struct Choice {
+    value: String,
+    label: String,
+    is_chosen: bool,
+}
+
+impl Choice {
+    fn new(name: &str, is_chosen: bool) -> Self {
+        Self { value: name.to_owned(), label: super::view::words(name), is_chosen }
+    }
+}
+
+/// One item a line, as in a text area.
+fn lines<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    join(items.into_iter().map(|item| clip(&item.to_string(), 4_000).replace('\n', " ")), "\n")
+}

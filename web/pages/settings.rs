@@ -1,0 +1,69 @@
+//! A project's budgets, models and authors.
+
+use std::sync::Arc;
+
+use askama::Template;
+use askama_web::WebTemplate;
+use axum::{Router, routing::get};
+
+use super::{Choice, lines};
+use crate::{
+    controller::{Phase, Role},
+    lab::Lab,
+    model,
+    project::records::{DocumentClass, Options},
+    web::{
+        view::{Action, Frame, blank_or, grouped, words},
+        visit::Visit,
+    },
+};
+
+pub fn routes() -> Router<Lab> {
+    Router::new().route("/projects/{id}/settings", get(settings))
+}
+
+#[derive(Template, WebTemplate)]
+#[template(path = "pages/settings.html")]
+struct SettingsPage {
+    frame: Frame,
+    options: Arc<Options>,
+    max_tokens: String,
+    token_cap: String,
+    max_hours: String,
+    phase_caps: Vec<Input>,
+    model_name: String,
+    lab_model: String,
+    role_models: Vec<Input>,
+    authors: String,
+    classes: Vec<Choice>,
+    archive: Action,
+}
+
+struct Input {
+    name: &'static str,
+    label: String,
+    value: String,
+}
+
+async fn settings(visit: Visit) -> SettingsPage {
+    let (options, budget) = (&visit.state.options, &visit.state.options.budget);
+    let input = |name: &'static str, value: String| Input { name, label: words(name), value };
+    let (name, label) = if options.archived { ("restore", "Restore") } else { ("archive", "Archive") };
+    SettingsPage {
+        frame: Frame::of_project(&visit, "Settings", "Settings"),
+        options: options.clone(),
+        max_tokens: blank_or(budget.max_tokens),
+        token_cap: grouped(budget.token_cap()),
+        max_hours: blank_or(budget.max_hours),
+        phase_caps: Phase::ALL
+            .iter()
+            .map(|phase| input(phase.name(), blank_or(budget.phase_stages.get(phase))))
+            .collect(),
+        model_name: blank_or(options.model.as_ref()),
+        lab_model: blank_or(model::chosen(&visit.lab.settings())),
+        role_models: Role::ALL.iter().map(|role| input(role.name(), blank_or(options.role_models.get(role)))).collect(),
+        authors: lines(options.authors.iter().map(|author| format!("{}; {}", author.name, author.affiliation))),
+        classes: DocumentClass::ALL.iter().map(|class| Choice::new(class.name(), *class == options.class)).collect(),
+        archive: Action::new(&visit.base, name, "", label),
+    }
+}

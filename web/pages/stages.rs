@@ -1,0 +1,139 @@
+//! The stages, each with its whole exchange with the model, and the ledger's rows.
+
+use askama::Template;
+use askama_web::WebTemplate;
+use axum::{Router, routing::get};
+use serde::Deserialize;
+
+use super::{ListPage, files::read_part};
+use crate::{
+    controller::Phase,
+    lab::Lab,
+    project::state::{Entry, Stage},
+    runtime::blocking,
+    text::clip,
+    web::{
+        Served,
+        view::{
+            Facts, Frame, Link, Markup, Pager, Prose, Row, Rows, blank_or, dollars, duration, grouped, rows, words,
+        },
+        visit::Visit,
+    },
+};
+
+const TRANSCRIPT_BYTES: u64 = 4_000_000;
+const TURNS_PER_PAGE: usize = 16;
+const TURN_BYTES: usize = 5_000;
+
+pub fn routes() -> Router<Lab> {
+    Router::new()
+        .route("/projects/{id}/stages", get(list))
+        .route("/projects/{id}/stages/{item}", get(show))
+        .route("/projects/{id}/ledger", get(ledger))
+}
+
+/// The pages that share the Stages tab.
+pub fn views(base: &str, current: &str) -> Vec<Link> {
+    let pages = [("stages", "Stages"), ("ledger", "Ledger"), ("policy", "Learned policy")];
+    pages.into_iter().map(|(path, label)| Link::new(format!("{base}/{path}"), label, path == current)).collect()
+}
+
+async fn list(visit: Visit) -> Served<ListPage> {
+    let (phase, prose) = (visit.query.optional::<Phase>("phase")?, Prose::new(&visit.state));
+    let stages = visit.state.stages.iter().rev();
+    let stages = stages.filter(|stage| phase.is_none_or(|phase| stage.record.assignment.task.phase == phase));
+    let title = phase.map_or_else(|| "Stages".to_owned(), |phase| format!("Stages: {}", words(phase.name())));
+    Ok(ListPage {
+        frame: Frame::of_project(&visit, "Stages", title),
+        views: views(&visit.base, "stages"),
+        rows: Rows::paged(&visit.query, stages, "No such stage has finished yet.", |stage| rows::stage(&prose, stage)),
+    })
+}
+
+async fn ledger(visit: Visit) -> ListPage {
+    let entries = visit.state.timeline.iter().rev();
+    ListPage {
+        frame: Frame::of_project(&visit, "Stages", "Ledger"),
+        views: views(&visit.base, "ledger"),
+        rows: Rows::paged(&visit.query, entries, "The ledger is empty.", |entry| entry_row(entry)),
+    }
+}
+
+pub fn entry_row(entry: &Entry) -> Row {
+    let about =
+        vec![Markup::text(format!("row {}, {}", entry.row, entry.kind.replace('_', " "))), Markup::ago(entry.at)];
+    Row { about, ..Row::new(format!("L{}", entry.row), None, Markup::text(clip(&entry.summary, 400))) }
+}
+
+#[derive(Template, WebTemplate)]
+#[template(path = "pages/stage.html")]
+struct StagePage {
+    frame: Frame,
+    badge: Markup,
+    neighbours: Vec<Link>,
+    facts: Facts,
+    turns: Vec<Turn>,
+    pager: Pager,
+    whole: Markup,
+}
+
+/// One line of a stage's log.
+#[derive(Deserialize)]
+struct Turn {
+    kind: String,
+    name: Option<String>,
+    text: String,
+}
+
+impl Turn {
+    /// Prompts and tool output are long, and start folded.
+    fn is_open(&self) -> bool {
+        ["reply", "call", "error"].contains(&self.kind.as_str())
+    }
+}
+
+async fn show(visit: Visit) -> Served<StagePage> {
+    let number = visit.item.parse::<u32>().map_err(|_| visit.missing())?;
+    let stage = visit.state.stage(number).ok_or_else(|| visit.missing())?;
+    let (folder, path) = (visit.project.folder().clone(), format!("logs/stages/{number}.jsonl"));
+    let whole = Markup::file(&visit.base, &path, "The whole exchange");
+    let turns: Vec<Turn> = blocking(move || {
+        let transcript = read_part(&folder, &path, 0, TRANSCRIPT_BYTES).unwrap_or_default();
+        let turns = transcript.lines().filter_map(|line| serde_json::from_str::<Turn>(line).ok());
+        turns.map(|turn| Turn { text: clip(&turn.text, TURN_BYTES), ..turn }).collect()
+    })
+    .await;
+    let pager = Pager::new(&visit.query, turns.len(), TURNS_PER_PAGE);
+    let neighbours = [number - 1, number + 1].into_iter().filter(|other| visit.state.stage(*other).is_some());
+    let link = |other: u32| Link::new(format!("{}/stages/{other}", visit.base), format!("Stage {other}"), false);
+    Ok(StagePage {
+        frame: Frame::of_project(&visit, "Stages", format!("Stage {number}")),
+        badge: Markup::badge(stage.record.outcome),
+        neighbours: neighbours.map(link).collect(),
+        facts: facts(&Prose::new(&visit.state), stage),
+        turns: turns.into_iter().skip(pager.skip).take(pager.take).collect(),
+        pager,
+        whole,
+    })
+}
+
+fn facts(prose: &Prose, stage: &Stage) -> Facts {
+    let (record, assignment) = (&stage.record, &stage.record.assignment);
+    let phase = |phase: Option<Phase>| blank_or(phase.map(|phase| words(phase.name())));
+    let usd =
+        stage.totals.usd - prose.state.stage(record.number.saturating_sub(1)).map_or(0.0, |before| before.totals.usd);
+    let mut facts = Facts::default();
+    facts.text("Phase", phase(Some(assignment.task.phase)));
+    facts.text("Role", assignment.task.role.map_or("controller", |role| role.name()));
+    facts.add("Task", prose.short(&assignment.task.text, 4_000));
+    facts.text("Proposed phase", phase(assignment.proposed));
+    facts.text("Override", blank_or(assignment.overridden.as_ref()));
+    facts.text("Forced", if assignment.forced { "by you" } else { "" });
+    facts.add("Reasoning", prose.short(&record.summary, 8_000));
+    facts.text("Gained", if stage.deltas.is_empty() { "nothing durable".to_owned() } else { stage.deltas.join(", ") });
+    facts.text("Proposes next", phase(record.next_phase));
+    facts.text("Tool calls", record.tool_calls);
+    facts.text("Cost", format!("{} tokens, {}, {}", grouped(stage.tokens), dollars(usd), duration(record.seconds)));
+    facts.add("Finished", Markup::ago(stage.at).then(Markup::text(format!(", ledger row {}", stage.row))));
+    facts
+}

@@ -1,0 +1,77 @@
+//! What surrounds every page: its title, and in a project the status, controls and tabs.
+
+use super::{Action, Link, Markup};
+use crate::{
+    project::records::Status,
+    text::{clip, one_line},
+    web::visit::Visit,
+};
+
+const TABS: [(&str, &str); 10] = [
+    ("Overview", ""),
+    ("Paper", "/paper"),
+    ("Claims", "/claims"),
+    ("Sources", "/sources"),
+    ("Experiments", "/experiments"),
+    ("Notebook", "/notebook"),
+    ("Stages", "/stages"),
+    ("Steer", "/steer"),
+    ("Files", "/files"),
+    ("Settings", "/settings"),
+];
+
+#[derive(Default)]
+pub struct Frame {
+    pub title: String,
+    /// The page follows the Lab's changes.
+    pub is_live: bool,
+    /// The path of the project's overview.
+    pub base: String,
+    pub project: Option<Banner>,
+}
+
+pub struct Banner {
+    pub id: String,
+    pub version: String,
+    pub title: String,
+    pub status: Markup,
+    pub is_scripted: bool,
+    pub is_archived: bool,
+    pub controls: Vec<Action>,
+    pub tabs: Vec<Link>,
+}
+
+impl Frame {
+    pub fn still(title: &str) -> Self {
+        Self { title: title.to_owned(), ..Self::default() }
+    }
+
+    pub fn of_project(visit: &Visit, tab: &str, title: impl ToString) -> Self {
+        let (state, base) = (&visit.state, &visit.base);
+        let link = |(label, path): (&str, &str)| Link::new(format!("{base}{path}"), label, label == tab);
+        let banner = Banner {
+            id: state.id.to_string(),
+            version: visit.version.clone(),
+            title: clip(&one_line(&state.title), 300),
+            status: Markup::badge(state.status.status),
+            is_scripted: state.is_scripted(),
+            is_archived: state.options.archived,
+            controls: controls(base, state.status.status),
+            tabs: TABS.into_iter().map(link).collect(),
+        };
+        Self { title: title.to_string(), is_live: true, base: base.clone(), project: Some(banner) }
+    }
+}
+
+fn controls(base: &str, status: Status) -> Vec<Action> {
+    let control = |label: &'static str| Action::new(base, &label.to_lowercase(), "", label);
+    let render = control("Render");
+    let main = match status {
+        Status::Cancelled | Status::Complete => return vec![render],
+        Status::Draft => control("Start").primary(),
+        Status::Running => control("Pause"),
+        Status::Paused | Status::Stalled | Status::Failed | Status::Exhausted => control("Resume").primary(),
+    };
+    let warning = "Cancel this project for good? Running jobs end and it cannot be resumed. Its files and paper stay.";
+    vec![main, render, control("Cancel").confirming(warning)]
+}

@@ -1,0 +1,131 @@
+//! The manuscript's markup as HTML, in which every claim and number links to its evidence.
+
+use std::collections::BTreeMap;
+
+use super::{Markup, base, encode};
+use crate::{
+    evidence::{self, SupportedClaim},
+    paper::markup::{Piece, parse},
+    project::{
+        ids::{BlockId, ClaimId, ExperimentId},
+        records::{Content, Section},
+        state::State,
+    },
+    text::{clip, join},
+};
+
+pub struct Prose<'a> {
+    pub state: &'a State,
+    pub base: String,
+    /// For each anchor such as `fig:error`, its block and its printed name.
+    anchors: BTreeMap<String, (BlockId, String)>,
+}
+
+impl<'a> Prose<'a> {
+    pub fn new(state: &'a State) -> Self {
+        Self { state, base: base(state), anchors: BTreeMap::new() }
+    }
+
+    /// Also knows the numbers of figures, equations and tables.
+    pub fn of_manuscript(state: &'a State) -> Self {
+        let mut prose = Self::new(state);
+        let mut counts = [0; 3];
+        for block in Section::ALL.iter().flat_map(|section| evidence::accepted_blocks(state, *section)) {
+            let Some(anchor) = block.content.anchor() else { continue };
+            let (kind, before, after) = match block.content {
+                Content::Figure { .. } => (0, "Fig. ", ""),
+                Content::Equation { .. } => (1, "Eq. (", ")"),
+                _ => (2, "Table ", ""),
+            };
+            counts[kind] += 1;
+            prose.anchors.insert(anchor, (block.id, format!("{before}{}{after}", counts[kind])));
+        }
+        prose
+    }
+
+    pub fn name_of(&self, content: &Content) -> String {
+        let anchor = content.anchor().unwrap_or_default();
+        self.anchors.get(&anchor).map(|(_, name)| name.clone()).unwrap_or(anchor)
+    }
+
+    /// Text of the paper, with placeholders filled and claims spelled out.
+    pub fn full(&self, text: &str) -> Markup {
+        let piece = |piece: Piece| match piece {
+            Piece::Claim(id) => {
+                let sentence = SupportedClaim::get(self.state, id).map(|claim| self.sentence(&claim.offer.text));
+                sentence.unwrap_or_default().then(self.claim_link(id))
+            }
+            other => self.filled(other),
+        };
+        parse(text).into_iter().map(piece).collect()
+    }
+
+    /// A claim's own sentence, with placeholders filled.
+    pub fn sentence(&self, text: &str) -> Markup {
+        parse(text).into_iter().map(|piece| self.filled(piece)).collect()
+    }
+
+    /// Any other text, cut to `limit` bytes. Math is set, but placeholders stay as they were written.
+    pub fn short(&self, text: &str, limit: usize) -> Markup {
+        parse(&clip(text, limit)).into_iter().map(|piece| self.unfilled(piece)).collect()
+    }
+
+    pub fn equation(&self, math: &str) -> Markup {
+        Markup::math(&evidence::fill(math, self.state), true).then(self.evidence_links(math))
+    }
+
+    pub fn claim_link(&self, id: ClaimId) -> Markup {
+        Markup::warrant("chip", &format!("{}/claims/{id}", self.base), id)
+    }
+
+    /// A link to the first experiment among `used`, with its measurements singled out.
+    pub fn number(&self, class: &'static str, used: &[(ExperimentId, String)], label: &str) -> Markup {
+        let Some((experiment, _)) = used.first() else { return Markup::text(label) };
+        let names = join(used.iter().filter(|(id, _)| id == experiment).map(|(_, name)| encode(name)), ",");
+        Markup::warrant(class, &format!("{}/experiments/{experiment}?measurement={names}", self.base), label)
+    }
+
+    fn filled(&self, piece: Piece) -> Markup {
+        match piece {
+            Piece::Text(text) => self.with_numbers(&text),
+            Piece::Math(math) => {
+                Markup::math(&evidence::fill(&math, self.state), false).then(self.evidence_links(&math))
+            }
+            other => self.unfilled(other),
+        }
+    }
+
+    fn unfilled(&self, piece: Piece) -> Markup {
+        let base = &self.base;
+        match piece {
+            Piece::Text(text) => Markup::text(text),
+            Piece::Math(math) => Markup::math(&math, false),
+            Piece::Claim(id) => self.claim_link(id),
+            Piece::Cite(ids) => ids.into_iter().map(|id| self.claim_link(id)).collect(),
+            Piece::Source(ids) => {
+                ids.iter().map(|id| Markup::warrant("chip", &format!("{base}/sources/{id}"), id)).collect()
+            }
+            Piece::Anchor(anchor) => match self.anchors.get(&anchor) {
+                Some((block, name)) => Markup::warrant("anchor", &format!("{base}/blocks/{block}"), name),
+                None => Markup::text(format!("[{anchor}]")),
+            },
+        }
+    }
+
+    fn with_numbers(&self, text: &str) -> Markup {
+        let (mut html, mut done) = (Markup::default(), 0);
+        for (span, used) in evidence::placeholders(text) {
+            let value = evidence::fill(&text[span.clone()], self.state);
+            html = html.then(Markup::text(&text[done..span.start])).then(self.number("number", &used, &value));
+            done = span.end;
+        }
+        html.then(Markup::text(&text[done..]))
+    }
+
+    /// A number inside math cannot be a link itself, so a link follows the formula.
+    fn evidence_links(&self, math: &str) -> Markup {
+        let placeholders = evidence::placeholders(math);
+        let link = |used: &[(ExperimentId, String)]| Some(self.number("chip", used, &used.first()?.0.to_string()));
+        placeholders.iter().filter_map(|(_, used)| link(used)).collect()
+    }
+}

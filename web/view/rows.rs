@@ -1,0 +1,179 @@
+//! How each kind of record looks in a list.
+
+use super::{Action, Markup, Prose, Row, blank_or, duration, encode, grouped, words};
+use crate::{
+    project::{
+        records::*,
+        state::{Stage, State},
+    },
+    text::{clip, counted, join},
+};
+
+/// The most bytes of any one text in a row. The record's own page has the rest.
+const BRIEF: usize = 400;
+const MAX_REASONS: usize = 3;
+
+fn page_of(prose: &Prose, collection: &str, id: impl std::fmt::Display) -> Option<String> {
+    Some(format!("{}/{collection}/{id}", prose.base))
+}
+
+fn labelled(label: &str, text: Markup) -> Markup {
+    Markup::text(format!("{label} ")).within("strong").then(text)
+}
+
+pub fn author(prose: &Prose, stage: Option<u32>) -> Markup {
+    let link = |number: u32| Markup::link(&format!("{}/stages/{number}", prose.base), format!("stage {number}"));
+    stage.map_or_else(|| Markup::text("by you"), link)
+}
+
+pub fn review(review: &Review) -> Vec<Markup> {
+    let said = |label: &str, text: &str| labelled(label, Markup::text(clip(text, BRIEF)));
+    let label = if review.is_rejected() { "Refused:" } else { "Waiting:" };
+    let reasons = review.reasons.iter().take(MAX_REASONS).map(|reason| said(label, &reason.message));
+    let verdict = review.verdict.iter().map(|verdict| said(&format!("Auditor, {}:", verdict.finding), &verdict.reason));
+    reasons.chain(verdict).collect()
+}
+
+pub fn claim_text(claim: &Claim) -> &str {
+    if claim.filled.is_empty() { &claim.offer.text } else { &claim.filled }
+}
+
+pub fn claim(prose: &Prose, claim: &Claim) -> Row {
+    let mut about = vec![Markup::text(claim.kind.name().replace('_', " ")), author(prose, claim.stage)];
+    let evidence = format!("{} {}", join(claim.sources(), " "), join(&claim.experiments, " "));
+    about.extend((!evidence.trim().is_empty()).then(|| Markup::text(format!("rests on {}", evidence.trim()))));
+    let row = Row::new(claim.id, page_of(prose, "claims", claim.id), prose.short(claim_text(claim), BRIEF));
+    Row { badge: Markup::badge(claim.review.status), about, details: review(&claim.review), ..row }
+}
+
+pub fn block(prose: &Prose, block: &Block) -> Row {
+    let row = Row::new(block.id, page_of(prose, "blocks", block.id), prose.short(&block.content.as_written(), BRIEF));
+    let about = vec![Markup::text(block.section), author(prose, block.stage)];
+    Row { badge: Markup::badge(block.review.status), about, details: review(&block.review), ..row }
+}
+
+pub fn citation(record: &Record) -> Vec<Markup> {
+    let more = if record.authors.len() > 3 { " et al." } else { "" };
+    let authors = format!("{}{more}", join(record.authors.iter().take(3), ", "));
+    let parts = [authors, blank_or(record.year), blank_or(record.venue.as_ref())];
+    let parts = parts.iter().filter(|part| !part.is_empty()).map(|part| Markup::text(clip(part, 120)));
+    parts.chain(record.doi.as_deref().map(Markup::doi)).collect()
+}
+
+pub fn source(prose: &Prose, source: &Source) -> Row {
+    let mut row = Row::new(source.id, page_of(prose, "sources", source.id), prose.short(&source.record.title, BRIEF));
+    row.badge = Markup::badge(if source.record.retracted { "retracted" } else { source.depth().name() });
+    row.about = citation(&source.record);
+    row.about.extend(source.text().map(|_| Markup::text(source.reading())));
+    let score = |score: u8| labelled(&format!("Relevance {score}/5."), prose.short(&source.score_reason, BRIEF));
+    row.details.extend(source.score.map(score));
+    row.details.extend(source.document.iter().flat_map(|document| &document.warning).map(Markup::text));
+    row
+}
+
+/// The source's page, opened at the passage.
+pub fn passage_url(prose: &Prose, passage: &Passage) -> String {
+    let quote = encode(&clip(&passage.text, 300));
+    format!("{}/sources/{}?page={}&quote={quote}", prose.base, passage.source, passage.page)
+}
+
+pub fn passage_link(prose: &Prose, passage: &Passage) -> Markup {
+    Markup::warrant("anchor", &passage_url(prose, passage), format!("{}, {}", passage.source, passage.place()))
+}
+
+pub fn note(prose: &Prose, note: &Note) -> Row {
+    Row {
+        about: vec![passage_link(prose, &note.passage), author(prose, Some(note.stage))],
+        details: vec![Markup::text(clip(&note.passage.text, 2 * BRIEF)).within("q")],
+        ..Row::new(note.id, page_of(prose, "notebook", note.id), prose.short(&note.text, 2 * BRIEF))
+    }
+}
+
+pub fn request(prose: &Prose, request: &Request) -> Row {
+    let mut row =
+        Row::new(request.id, page_of(prose, "notebook", request.id), Markup::text(clip(&request.title, BRIEF)));
+    row.badge = Markup::badge(if request.open { "wanted" } else { "closed" });
+    let (base, title) = (&prose.base, clip(&request.title, 80));
+    row.about.push(Markup::text(request.kind));
+    row.about.extend(request.doi.as_deref().map(Markup::doi));
+    row.about.extend(request.source.map(|id| Markup::link(&format!("{base}/sources/{id}"), id)));
+    row.about.extend(request.claims.iter().take(8).map(|id| prose.claim_link(*id)));
+    row.details.push(prose.short(&request.why, BRIEF));
+    if request.open {
+        row.about.push(match request.kind {
+            Wanted::Paper => Markup::link(&format!("{base}/sources#upload-papers"), "upload it"),
+            Wanted::Data => Markup::link(&format!("{base}/experiments#upload-data"), "upload it"),
+            Wanted::Package => Markup::text(format!("warrant setup --with {title}")).within("code"),
+        });
+        row.actions.push(Action::new(base, "drop-request", request.id, "Dismiss"));
+    }
+    row
+}
+
+pub fn question(prose: &Prose, question: &Question) -> Row {
+    let mut row =
+        Row::new(question.id, page_of(prose, "notebook", question.id), prose.short(&question.text, 2 * BRIEF));
+    if let Some(answer) = &question.answer {
+        row.badge = Markup::badge("answered");
+        row.details.push(labelled("Answer:", prose.short(answer, 2 * BRIEF)));
+    } else {
+        row.badge = Markup::badge(if question.for_user { "for you" } else { "open" });
+        row.actions.push(Action::new(&prose.base, "answer", question.id, "Answer").asking("Your answer"));
+    }
+    row
+}
+
+pub fn hypothesis(prose: &Prose, hypothesis: &Hypothesis) -> Row {
+    let id = hypothesis.id;
+    let mut row = Row::new(id, page_of(prose, "notebook", id), prose.short(&hypothesis.statement, 2 * BRIEF));
+    let said = |label: &str, text: &str| labelled(label, prose.short(text, BRIEF));
+    row.badge = Markup::badge(hypothesis.settled.as_ref().map_or("open", |(settlement, _)| settlement.name()));
+    row.details.push(said("Refuted if:", &hypothesis.refuted_if));
+    row.details.extend(hypothesis.objections.iter().rev().take(MAX_REASONS).map(|text| said("Objection:", text)));
+    row.details.extend(hypothesis.settled.iter().map(|(_, why)| said("Settled:", why)));
+    row
+}
+
+pub fn awaits_approval(state: &State, experiment: &Experiment) -> bool {
+    state.options.approve_experiments && experiment.needs_run() && !experiment.approved
+}
+
+pub fn experiment_standing(prose: &Prose, experiment: &Experiment) -> Markup {
+    Markup::badge(if prose.state.jobs.contains_key(&experiment.id) {
+        "running"
+    } else if awaits_approval(prose.state, experiment) {
+        "awaits approval"
+    } else {
+        experiment.standing()
+    })
+}
+
+pub fn experiment(prose: &Prose, experiment: &Experiment) -> Row {
+    let id = experiment.id;
+    let mut row = Row::new(id, page_of(prose, "experiments", id), prose.short(&experiment.title, BRIEF));
+    row.badge = experiment_standing(prose, experiment);
+    row.about.push(Markup::text(counted(experiment.attempts.len(), "attempt")));
+    row.about.extend(experiment.hypothesis.map(|id| Markup::link(&format!("{}/notebook/{id}", prose.base), id)));
+    let faults = experiment.current().map(Attempt::faults).unwrap_or_default();
+    row.details.extend(faults.iter().take(MAX_REASONS).map(|fault| Markup::text(clip(&fault.message, BRIEF))));
+    if awaits_approval(prose.state, experiment) {
+        row.actions.push(Action::new(&prose.base, "approve", id, "Approve").primary());
+    }
+    row
+}
+
+pub fn stage(prose: &Prose, stage: &Stage) -> Row {
+    let (record, task) = (&stage.record, &stage.record.assignment.task);
+    let title = labelled(&format!("{}.", words(task.phase.name())), prose.short(&record.summary, BRIEF));
+    let mut row = Row::new(record.number, page_of(prose, "stages", record.number), title);
+    row.badge = Markup::badge(record.outcome);
+    let role = task.role.map_or("controller", |role| role.name()).to_owned();
+    row.about = [role, duration(record.seconds), format!("{} tokens", grouped(stage.tokens))].map(Markup::text).into();
+    row.about.push(Markup::ago(stage.at));
+    if !stage.deltas.is_empty() {
+        row.details.push(labelled("Gained:", Markup::text(clip(&stage.deltas.join(", "), BRIEF))));
+    }
+    let overridden = record.assignment.overridden.iter();
+    row.details.extend(overridden.map(|why| labelled("Override:", Markup::text(clip(why, BRIEF)))));
+    row
+}
