@@ -1,0 +1,106 @@
+//! What a supervisor is told to run, and the allowlist that every backend enforces.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Confined;
+
+const SYSTEM: &[&str] = &[
+    "/bin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/usr/bin",
+    "/usr/lib",
+    "/usr/lib32",
+    "/usr/lib64",
+    "/usr/libexec",
+    "/usr/local/lib",
+    "/usr/share",
+    "/etc/alternatives",
+    "/etc/fonts",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/matplotlibrc",
+    "/sys/devices/system/cpu",
+];
+
+const MACOS: &[&str] = &[
+    "/System/Library",
+    "/System/Cryptexes",
+    "/Library/Fonts",
+    "/private/var/db/dyld",
+    "/private/var/db/timezone",
+    "/private/var/select",
+    "/opt/homebrew/Cellar",
+    "/opt/homebrew/lib",
+    "/opt/homebrew/opt",
+    "/usr/local/Cellar",
+    "/usr/local/opt",
+];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Backend {
+    Bubblewrap(PathBuf),
+    Landlock,
+    Seatbelt,
+    Unconfined,
+}
+
+impl Backend {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Bubblewrap(_) => "bubblewrap",
+            Self::Landlock => "landlock",
+            Self::Seatbelt => "sandbox-exec",
+            Self::Unconfined => "none",
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub backend: Backend,
+    pub confined: Confined,
+    /// The GPUs that a scheduler granted, as `CUDA_VISIBLE_DEVICES` names them.
+    pub gpus: Option<String>,
+}
+
+#[cfg(target_os = "linux")]
+impl Order {
+    pub fn gpu_devices(&self) -> Vec<PathBuf> {
+        let devices = self.gpus.iter().flat_map(|_| std::fs::read_dir("/dev")).flatten().flatten();
+        let nvidia = devices.filter(|device| device.file_name().to_string_lossy().starts_with("nvidia"));
+        nvidia.map(|device| device.path()).collect()
+    }
+}
+
+/// The readable paths that exist, each as written and with its links resolved. None lies within another.
+pub fn readable(confined: &Confined) -> Vec<PathBuf> {
+    let system = SYSTEM.iter().chain(MACOS.iter().filter(|_| cfg!(target_os = "macos"))).map(PathBuf::from);
+    let mut paths = Vec::new();
+    for path in system.chain(confined.readable.iter().cloned()).chain([confined.program.clone()]) {
+        if let Some(real) = path.canonicalize().ok().filter(|_| path.is_absolute()) {
+            paths.extend([path, real]);
+        }
+    }
+    outermost(paths)
+}
+
+fn outermost(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    paths.sort();
+    paths.dedup_by(|later, earlier| later.starts_with(earlier.as_path()));
+    paths
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nested_paths_are_left_to_their_parents() {
+        let paths = ["/usr/lib/python3", "/usr/lib64", "/usr/lib", "/usr/lib", "/usr/lib/a/b"].map(PathBuf::from);
+        assert_eq!(outermost(paths.to_vec()), ["/usr/lib", "/usr/lib64"].map(PathBuf::from));
+    }
+}
