@@ -1,0 +1,176 @@
+//! The Python that runs experiments: where it lives, and how it is started inside the sandbox.
+
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
+use tempfile::TempDir;
+use tokio::sync::OnceCell;
+
+use crate::{
+    project::folder::Folder,
+    runtime::blocking,
+    sandbox::{Confined, Limits, Sandbox},
+    settings::{Settings, data_folder},
+    text::{join, one_line, sha256, tail},
+};
+
+/// Hidden, so that a script finds only `params.json` and its inputs, while `__file__` still lies beside them.
+const SCRIPT: &str = ".script.py";
+const SUPPORT: &str = ".support";
+const MATPLOTLIB: &str = ".support/matplotlib";
+const OWN_SCRIPT_LIMITS: Limits = Limits { seconds: 120, memory_mb: 1024, processes: 16, output_mb: 1, disk_mb: 64 };
+const FIXED_ENVIRONMENT: [(&str, &str); 12] = [
+    ("PYTHONHASHSEED", "0"),
+    ("PYTHONUNBUFFERED", "1"),
+    ("PYTHONUTF8", "1"),
+    ("PYTHONDONTWRITEBYTECODE", "1"),
+    ("MPLBACKEND", "Agg"),
+    // Figures carry no date, so the same run gives the same bytes.
+    ("SOURCE_DATE_EPOCH", "0"),
+    ("TZ", "UTC"),
+    // One thread each keeps sums in one order, and lets runs share the cores.
+    ("OMP_NUM_THREADS", "1"),
+    ("OPENBLAS_NUM_THREADS", "1"),
+    ("MKL_NUM_THREADS", "1"),
+    ("NUMEXPR_NUM_THREADS", "1"),
+    ("VECLIB_MAXIMUM_THREADS", "1"),
+];
+
+/// What `python/locate.py` reports.
+#[derive(Deserialize)]
+struct Location {
+    executable: PathBuf,
+    readable: Vec<PathBuf>,
+    user_packages: Option<PathBuf>,
+}
+
+/// The name and contents of one of matplotlib's cache files.
+pub type FontList = (String, Vec<u8>);
+
+pub struct Interpreter {
+    pub sandbox: Sandbox,
+    location: Location,
+    fonts: OnceCell<Option<FontList>>,
+}
+
+impl Interpreter {
+    pub async fn find(settings: &Settings, sandbox: Sandbox) -> Result<Self> {
+        const FIX: &str = "run `warrant setup`, or set WARRANT_PYTHON to a working interpreter";
+        // This one call is unconfined, because the setting may name a shim that needs the user's environment.
+        let mut command = tokio::process::Command::new(crate::setup::python(settings)?);
+        command.args(["-I", "-c", include_str!("python/locate.py")]).stdin(Stdio::null()).kill_on_drop(true);
+        let output = tokio::time::timeout(Duration::from_secs(60), command.output()).await;
+        let output = output.with_context(|| format!("Python did not answer in a minute; {FIX}"))?;
+        let output = output.with_context(|| format!("cannot start Python; {FIX}"))?;
+        let answer = String::from_utf8_lossy(&output.stdout);
+        let Ok(location) = serde_json::from_str(answer.lines().last().unwrap_or_default()) else {
+            bail!("Python does not work ({}); {FIX}", tail(&one_line(&String::from_utf8_lossy(&output.stderr)), 200));
+        };
+        Ok(Self { sandbox, location, fonts: OnceCell::new() })
+    }
+
+    /// Makes `place/work` for `code` to run in, and names `place/log` as its log. Blocks.
+    pub fn prepare(&self, place: &Path, code: &str, limits: Limits, fonts: Option<&FontList>) -> Result<Confined> {
+        fs::create_dir_all(place.join("work").join(MATPLOTLIB))?;
+        let folder = place.canonicalize()?.join("work");
+        let support = folder.join(SUPPORT);
+        fs::write(folder.join(SCRIPT), code)?;
+        fs::write(support.join("sitecustomize.py"), include_str!("python/sitecustomize.py"))?;
+        fs::write(support.join("pipe_semaphore.py"), include_str!("python/pipe_semaphore.py"))?;
+        fs::create_dir(folder.join(".tmp"))?;
+        if let Some((name, bytes)) = fonts {
+            fs::write(folder.join(MATPLOTLIB).join(name), bytes)?;
+        }
+
+        let text = |path: &Path| path.display().to_string();
+        let modules = [support, folder.join("lib")].into_iter().chain(self.location.user_packages.clone());
+        let programs = self.location.executable.parent().unwrap_or(Path::new("/bin"));
+        let own = [
+            ("HOME", text(&folder.join(".tmp"))),
+            ("TMPDIR", text(&folder.join(".tmp"))),
+            ("MPLCONFIGDIR", text(&folder.join(MATPLOTLIB))),
+            ("PATH", format!("{}:/usr/bin:/bin", text(programs))),
+            ("PYTHONPATH", join(modules.map(|path| text(&path)), ":")),
+        ];
+        let variables = FIXED_ENVIRONMENT.map(|(name, value)| (name, value.to_owned())).into_iter().chain(own);
+        Ok(Confined {
+            program: self.location.executable.clone(),
+            arguments: vec![SCRIPT.to_owned()],
+            readable: self.location.readable.clone(),
+            environment: variables.map(|(name, value)| (name.to_owned(), value)).collect(),
+            limits,
+            log: folder.with_file_name("log"),
+            folder,
+        })
+    }
+
+    /// A temporary folder with one of Warrant's own scripts ready to run in it. Blocks.
+    pub fn prepare_own(&self, code: &str) -> Result<(TempDir, Confined)> {
+        let place = temporary_folder()?;
+        let confined = self.prepare(place.path(), code, OWN_SCRIPT_LIMITS, None)?;
+        Ok((place, confined))
+    }
+
+    /// The log of the run in `place`, without the paths of this machine. Blocks.
+    pub fn log(&self, place: &Path) -> String {
+        let mut log = String::from_utf8_lossy(&fs::read(place.join("log")).unwrap_or_default()).into_owned();
+        let work = place.canonicalize().unwrap_or_default().join("work").display().to_string();
+        log = log.replace(&format!("{work}/"), "").replace(&work, ".").replace(SCRIPT, "script.py");
+        for root in &self.location.readable {
+            let name = root.file_name().unwrap_or_default().to_string_lossy();
+            log = log.replace(&root.display().to_string(), &format!("<python>/{name}"));
+        }
+        match std::env::home_dir().filter(|home| home.parent().is_some()) {
+            Some(home) => log.replace(&format!("{}/", home.display()), "~/"),
+            None => log,
+        }
+    }
+
+    /// Matplotlib's list of fonts. Every run starts with a copy, because building it takes seconds.
+    pub async fn fonts(self: &Arc<Self>, matplotlib_version: &str) -> Option<FontList> {
+        let key = sha256(format!("{:?} {matplotlib_version}", self.location.executable));
+        let cache = data_folder().join("cache").join(format!("fonts-{}", &key[..16]));
+        self.fonts.get_or_init(|| self.clone().find_fonts(cache)).await.clone()
+    }
+
+    async fn find_fonts(self: Arc<Self>, cache: PathBuf) -> Option<FontList> {
+        let (interpreter, kept) = (self.clone(), cache.clone());
+        if let Some(fonts) = blocking(move || read_fonts(&kept)).await {
+            return Some(fonts);
+        }
+        let (place, confined) =
+            blocking(move || interpreter.prepare_own("import matplotlib.font_manager")).await.ok()?;
+        self.sandbox.run(&confined).await.ok().filter(|ending| ending.failure.is_none())?;
+        blocking(move || {
+            let (name, bytes) = read_fonts(&confined.folder.join(MATPLOTLIB))?;
+            drop(place);
+            // Where the cache cannot be written, the list still serves this process.
+            let opened = fs::create_dir_all(&cache).ok().and_then(|()| Folder::open(&cache).ok());
+            drop(opened.map(|cache| cache.replace(&name, &bytes)));
+            Some((name, bytes))
+        })
+        .await
+    }
+}
+
+fn read_fonts(folder: &Path) -> Option<FontList> {
+    let folder = Folder::open(folder).ok()?;
+    let name = folder.list("").into_iter().find(|name| name.starts_with("fontlist") && name.ends_with(".json"))?;
+    let bytes = folder.read(&name).ok()?;
+    Some((name, bytes))
+}
+
+/// Only its owner can enter it. Blocks.
+pub fn temporary_folder() -> Result<TempDir> {
+    let private = fs::Permissions::from_mode(0o700);
+    let made = tempfile::Builder::new().prefix("warrant-run-").permissions(private).tempdir();
+    made.map_err(|error| anyhow!("cannot make a temporary folder ({}); check TMPDIR", error.kind()))
+}

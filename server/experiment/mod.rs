@@ -1,0 +1,153 @@
+//! Experiments: screening, confined runs here or on Slurm, and the extra runs that decide whether a result is sound.
+
+mod attempt;
+mod collect;
+mod compare;
+mod design;
+mod inputs;
+mod interpreter;
+mod nudge;
+mod results;
+mod runner;
+mod screen;
+mod slurm;
+mod soundness;
+mod sweep;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::{Result, bail};
+pub use design::{check_design, design_hash, designed};
+pub use inputs::{InputWatch, lacking_inputs};
+use interpreter::Interpreter;
+use serde::Deserialize;
+use slurm::Slurm;
+use tokio::sync::{OnceCell, Semaphore};
+
+use crate::{
+    project::{
+        event::Change,
+        folder::Folder,
+        records::{Experiment, Job, JobKind, Measurements, Reason},
+    },
+    sandbox::{Limits, Sandbox},
+    settings::Settings,
+    text::named_enum,
+};
+
+named_enum!(Executor { Local = "local", Slurm = "slurm" });
+
+/// What a parse of a script shows. It is quick feedback for the coder; the sandbox is the defence.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Screening {
+    pub reasons: Vec<Reason>,
+    pub remarks: Vec<String>,
+    pub missing_packages: Vec<String>,
+    /// The files of `lib/` that the script imports, directly or not.
+    modules: Vec<String>,
+    /// The versions of Python and of the imported packages.
+    versions: BTreeMap<String, String>,
+    /// The versions of everything installed.
+    installed: BTreeMap<String, String>,
+    /// Data files that the script names, if it has code to carry on without a file.
+    optional_files: Vec<String>,
+    /// The script reads whichever files a folder holds.
+    lists_folders: bool,
+}
+
+/// A short run that is not recorded.
+#[derive(Default)]
+pub struct Trial {
+    pub reasons: Vec<Reason>,
+    pub measurements: Measurements,
+    pub files: Vec<String>,
+    pub log: String,
+    pub seconds: f64,
+    /// The first PNG that the script wrote.
+    pub image: Option<Vec<u8>>,
+}
+
+/// Runs the scripts of all projects.
+#[derive(Clone)]
+pub struct Workbench(Arc<Shared>);
+
+struct Shared {
+    settings: Settings,
+    limits: Limits,
+    trial_seconds: u64,
+    slurm: Option<Slurm>,
+    job_slots: Semaphore,
+    /// Separate, so that a stage never queues behind a long job.
+    trial_slots: Semaphore,
+    interpreter: OnceCell<Arc<Interpreter>>,
+}
+
+impl Workbench {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        let limits = Limits {
+            seconds: positive(settings, "RUN_SECONDS", 600)?.into(),
+            memory_mb: positive(settings, "RUN_MEMORY_MB", 4096)?.into(),
+            processes: positive(settings, "RUN_PROCESSES", cores.saturating_add(8).max(64))?,
+            output_mb: positive(settings, "RUN_OUTPUT_MB", 16)?.into(),
+            disk_mb: positive(settings, "RUN_DISK_MB", 1024)?.into(),
+        };
+        let slurm = match settings.parse("EXECUTOR")? {
+            Some(Executor::Slurm) => Some(Slurm::new(settings, &limits)?),
+            Some(Executor::Local) | None => None,
+        };
+        let parallel = positive(settings, "PARALLEL_RUNS", cores)? as usize;
+        Ok(Self(Arc::new(Shared {
+            settings: settings.clone(),
+            trial_seconds: limits.seconds.min(positive(settings, "TRIAL_SECONDS", 60)?.into()),
+            limits,
+            slurm,
+            job_slots: Semaphore::new(parallel),
+            trial_slots: Semaphore::new(parallel),
+            interpreter: OnceCell::new(),
+        })))
+    }
+
+    /// Does the job, or what is left of it after a restart. An error is the machine's fault, never the script's.
+    pub async fn run_job(&self, folder: &Folder, experiment: &Experiment, job: &Job) -> Result<Change> {
+        Ok(match job.kind {
+            JobKind::Main => {
+                let attempt = Box::new(self.attempt(folder, experiment, job).await?);
+                Change::Attempt { experiment: experiment.id, attempt }
+            }
+            JobKind::Soundness => {
+                let soundness = self.soundness(folder, experiment, job).await?;
+                Change::Soundness { experiment: experiment.id, attempt: job.attempt, soundness }
+            }
+        })
+    }
+
+    /// Ends a job on the cluster. A local one ends when its future is dropped.
+    pub async fn cancel_job(&self, folder: &Folder, job: &Job) {
+        if let Some(slurm) = &self.0.slurm {
+            slurm.queue(folder, job).cancel().await;
+        }
+    }
+
+    async fn interpreter(&self) -> Result<Arc<Interpreter>> {
+        self.0.interpreter.get_or_try_init(|| self.find_interpreter()).await.cloned()
+    }
+
+    async fn find_interpreter(&self) -> Result<Arc<Interpreter>> {
+        let sandbox = Sandbox::detect(&self.0.settings).await?;
+        Ok(Arc::new(Interpreter::find(&self.0.settings, sandbox).await?))
+    }
+}
+
+fn positive(settings: &Settings, name: &str, default: u32) -> Result<u32> {
+    match settings.parse::<u32>(name)? {
+        Some(0) => bail!("WARRANT_{name} must be at least 1"),
+        chosen => Ok(chosen.unwrap_or(default)),
+    }
+}
+
+/// Names of parameters and measurements appear in checks, placeholders and folder names.
+fn is_name(name: &str) -> bool {
+    crate::text::pattern!(r"^[A-Za-z_][A-Za-z0-9_]{0,63}$").is_match(name)
+}
