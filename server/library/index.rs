@@ -1,0 +1,185 @@
+//! A BM25 index of passages, which grows text by text.
+
+use std::{collections::HashMap, ops::Range};
+
+use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+
+use crate::{project::ids::SourceId, text::pattern};
+
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
+/// In bytes: a passage ends at the first paragraph, sentence or word that ends after this length.
+const AFTER_PARAGRAPH: usize = 250;
+const AFTER_SENTENCE: usize = 600;
+const AFTER_WORD: usize = 1600;
+const STOP_WORDS: &str = "a an and are as at be been but by can do does for from had has have how if in into is it its \
+    of on or our such than that the their then there these they this those to was we were what when where which \
+    who why will with";
+
+/// Lower-case stems, without stop words.
+pub fn terms(text: &str) -> Vec<String> {
+    words(&unbroken(text)).filter_map(term).collect()
+}
+
+fn unbroken(text: &str) -> std::borrow::Cow<'_, str> {
+    pattern!(r"-\n(\p{Ll})").replace_all(text, "$1")
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    // Chinese and Japanese have no spaces, so each character counts as a word. Raised digits are marks, not letters.
+    pattern!(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}0-9₀-₉--\p{Han}\p{Hiragana}\p{Katakana}]+")
+        .find_iter(text)
+        .map(|word| word.as_str())
+}
+
+fn term(word: &str) -> Option<String> {
+    let word = word.nfkd().filter(|c| !is_combining_mark(*c)).collect::<String>().to_lowercase();
+    let stops = word.is_empty() || word.len() > 40 || STOP_WORDS.split(' ').any(|stop| stop == word);
+    (!stops).then(|| Stemmer::create(Algorithm::English).stem(&word).into_owned())
+}
+
+/// Cuts a page into passages of whole sentences.
+fn passages(page: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut start = 0;
+    for (at, _) in page.match_indices([' ', '\n']) {
+        let (before, after) = (&page[start..at], &page[at + 1..]);
+        let paragraph = before.len() >= AFTER_PARAGRAPH && after.starts_with('\n');
+        let sentence = before.len() >= AFTER_SENTENCE
+            && before.ends_with(['.', '?', '!'])
+            && after.starts_with(char::is_uppercase);
+        if paragraph || sentence || before.len() >= AFTER_WORD {
+            found.push(start..at);
+            start = at;
+        }
+    }
+    found.push(start..page.len());
+    found
+}
+
+#[derive(Clone)]
+pub struct Span {
+    pub source: SourceId,
+    pub page: u32,
+    pub bytes: Range<usize>,
+}
+
+#[derive(Default)]
+pub struct Index {
+    spans: Vec<Span>,
+    /// The number of terms in each span; zero once it is removed.
+    lengths: Vec<u32>,
+    total_length: u64,
+    removed: usize,
+    /// For each term, the spans that have it and how often.
+    postings: Vec<Vec<(u32, u32)>>,
+    terms: HashMap<String, usize>,
+    /// The term of each word as written, because stemming is the slow part.
+    words: HashMap<String, Option<usize>>,
+}
+
+impl Index {
+    /// Returns the handle by which the pages can be removed.
+    pub fn add(&mut self, source: SourceId, first_page: u32, pages: &[String]) -> Range<usize> {
+        let start = self.spans.len();
+        for (page, text) in (first_page..).zip(pages) {
+            for bytes in passages(text) {
+                let (span, mut length) = (self.spans.len() as u32, 0);
+                for word in words(&unbroken(&text[bytes.clone()])) {
+                    let Some(term) = self.term_of(word) else { continue };
+                    length += 1;
+                    match self.postings[term].last_mut() {
+                        Some((last, count)) if *last == span => *count += 1,
+                        _ => self.postings[term].push((span, 1)),
+                    }
+                }
+                self.spans.push(Span { source, page, bytes });
+                self.lengths.push(length);
+                self.total_length += u64::from(length);
+            }
+        }
+        start..self.spans.len()
+    }
+
+    fn term_of(&mut self, word: &str) -> Option<usize> {
+        if let Some(known) = self.words.get(word) {
+            return *known;
+        }
+        let next = self.terms.len();
+        let found = term(word).map(|term| *self.terms.entry(term).or_insert(next));
+        self.postings.resize_with(self.terms.len(), Vec::new);
+        self.words.insert(word.to_owned(), found);
+        found
+    }
+
+    pub fn remove(&mut self, handle: Range<usize>) {
+        self.removed += handle.len();
+        for length in &mut self.lengths[handle] {
+            self.total_length -= u64::from(std::mem::take(length));
+        }
+    }
+
+    pub fn is_mostly_removed(&self) -> bool {
+        self.removed * 2 > self.spans.len()
+    }
+
+    /// The best spans first.
+    pub fn search(&self, query: &str, limit: usize) -> Vec<Span> {
+        let mut wanted: Vec<usize> = terms(query).iter().filter_map(|term| self.terms.get(term).copied()).collect();
+        wanted.sort_unstable();
+        wanted.dedup();
+        let usual_length = self.total_length as f32 / (self.spans.len() - self.removed).max(1) as f32;
+        let mut scores = vec![0.0_f32; self.spans.len()];
+        for postings in wanted.into_iter().map(|term| &self.postings[term]) {
+            let rarity = ((self.spans.len() as f32 + 1.0) / (postings.len() as f32 + 0.5)).ln();
+            for &(span, count) in postings {
+                let (length, count) = (self.lengths[span as usize], count as f32);
+                if length > 0 {
+                    let damping = K1 * (1.0 - B + B * length as f32 / usual_length);
+                    scores[span as usize] += rarity * count / (count + damping);
+                }
+            }
+        }
+        let mut hits: Vec<usize> = (0..scores.len()).filter(|span| scores[*span] > 0.0).collect();
+        let better = |a: &usize, b: &usize| scores[*b].total_cmp(&scores[*a]).then(a.cmp(b));
+        if hits.len() > limit {
+            hits.select_nth_unstable_by(limit, better);
+            hits.truncate(limit);
+        }
+        hits.sort_unstable_by(better);
+        hits.into_iter().map(|span| self.spans[span].clone()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::project::ids::Id;
+
+    #[test]
+    fn terms_see_through_layout() {
+        assert_eq!(terms("The Scat-\ntering of ﬁlms by Müller¹²"), terms("scattered film muller"));
+    }
+
+    #[test]
+    fn rare_terms_rank_first_and_removed_texts_are_gone() {
+        let mut index = Index::default();
+        index.add(Id(1), 1, &["heat flux".to_owned(), "heat source".to_owned()]);
+        let handle = index.add(Id(2), 1, &["heat albedo".to_owned()]);
+        assert_eq!(index.search("heat albedo", 1)[0].source, Id(2));
+        index.remove(handle);
+        assert!(index.search("albedo", 5).is_empty());
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(50))]
+
+        #[test]
+        fn passages_cover_the_page(page in "[a-cAé. \n]{0,4000}") {
+            prop_assert_eq!(passages(&page).into_iter().map(|bytes| &page[bytes]).collect::<String>(), page.as_str());
+        }
+    }
+}
