@@ -1,0 +1,183 @@
+//! The mechanical step of the gate, for the blocks of the manuscript.
+
+use std::collections::BTreeSet;
+
+use super::{
+    attribution,
+    gate::{Gate, list_in_prose},
+    number_rule::{Grounds, Register},
+    values::{Check, Placeholder, Reference, cells},
+};
+use crate::{
+    paper::{
+        check_math,
+        markup::{Piece, parse},
+    },
+    project::{ids::*, records::*},
+    text::{clip, join, pattern},
+};
+
+const MAX_BLOCK_BYTES: usize = 8000;
+const MAX_TABLE_ROWS: usize = 200;
+const MAX_TABLE_COLUMNS: usize = 10;
+
+/// What a block's markup refers to, and its texts without that markup.
+#[derive(Default)]
+struct Contents {
+    texts: Vec<String>,
+    claims: BTreeSet<ClaimId>,
+    sources: BTreeSet<SourceId>,
+    reasons: Vec<Reason>,
+}
+
+impl Contents {
+    fn read(&mut self, markup: &str) -> String {
+        let mut text = String::new();
+        for piece in parse(markup) {
+            match piece {
+                Piece::Text(words) => text += &words,
+                Piece::Math(math) => {
+                    self.check_math(&math);
+                    text += &format!("${math}$");
+                }
+                // A citation may print as nothing, so what stands on its two sides is read as joined.
+                Piece::Cite(ids) => self.claims.extend(ids),
+                Piece::Claim(id) => {
+                    self.claims.insert(id);
+                    text += " ; ";
+                }
+                Piece::Source(ids) => {
+                    self.sources.extend(ids);
+                    text += " ; ";
+                }
+                Piece::Anchor(_) => text += " ; ",
+            }
+        }
+        text
+    }
+
+    fn check_math(&mut self, math: &str) {
+        if let Err(why) = check_math(math) {
+            self.reasons.push(Reason::new("bad_math", format!("The math `{}` is refused: {why}", clip(math, 60))));
+        }
+    }
+}
+
+impl Gate<'_> {
+    /// The block with its references resolved: rejected, or a candidate for the audit.
+    pub fn block(&self, mut block: Block) -> Block {
+        if block.content.as_written().len() > MAX_BLOCK_BYTES {
+            let reason = Reason::new("too_long", format!("A block may have {MAX_BLOCK_BYTES} bytes. Split it."));
+            let content = Content::Paragraph { text: clip(&block.content.as_written(), MAX_BLOCK_BYTES) };
+            return Block { content, review: Review::refused(vec![reason]), ..block };
+        }
+        let mut contents = Contents::default();
+        contents.texts = block.content.prose().iter().map(|markup| contents.read(markup)).collect();
+        let mut register = Register::Prose;
+        if let Content::Equation { math, grounds, .. } = &block.content {
+            contents.check_math(math);
+            contents.claims.extend(pattern!(r"\bC[0-9]+\b").find_iter(grounds).filter_map(|id| id.as_str().parse::<ClaimId>().ok()));
+            (contents.texts, register) = (vec![format!("${math}$")], Register::Equation);
+        }
+        let Contents { texts, claims, sources, mut reasons } = contents;
+        (block.claims, block.sources) = (claims.into_iter().collect(), sources.into_iter().collect());
+        reasons.extend(self.judge_references(&block));
+        let cited: Vec<&Claim> = block.claims.iter().filter_map(|id| self.state.claims.get(id)).map(AsRef::as_ref).collect();
+        let passages = || cited.iter().flat_map(|claim| &claim.passages);
+        let mut grounds = Grounds::new(self.state);
+        passages().for_each(|passage| grounds.add(&passage.text));
+        let checks = cited.iter().flat_map(|claim| &claim.offer.checks).filter_map(|check| Check::read(check, self.state).ok());
+        grounds.bounds = checks.filter(|check| check.holds).flat_map(|check| check.bounds()).collect();
+        let all_sources: Vec<SourceId> = passages().map(|passage| passage.source).chain(block.sources.iter().copied()).collect();
+        let known = self.known_words(passages(), &all_sources);
+        let mut used: BTreeSet<Reference> = BTreeSet::new();
+        for text in &texts {
+            let Some(placeholders) = self.placeholders(text, &mut reasons) else { continue };
+            reasons.extend(grounds.judge(text, &placeholders, register));
+            reasons.extend(attribution::judge(text, &known));
+            if !matches!(block.content, Content::Table { .. }) && placeholders.iter().any(Placeholder::is_too_long_for_prose) {
+                reasons.push(list_in_prose());
+            }
+            used.extend(placeholders.iter().flat_map(|found| found.scope.references()));
+        }
+        self.judge_labels(&used, &mut reasons);
+        block.experiments = self.experiments_of(&block, &used);
+        reasons.extend(self.judge_form(&block).err());
+        reasons.dedup();
+        block.review = if reasons.is_empty() { Review::default() } else { Review::refused(reasons) };
+        block
+    }
+
+    /// Methods are judged against the code behind the paper's claims, whether or not they name it.
+    fn experiments_of(&self, block: &Block, used: &BTreeSet<Reference>) -> Vec<ExperimentId> {
+        let mut experiments: BTreeSet<ExperimentId> = used.iter().map(|reference| reference.experiment).collect();
+        match block.content {
+            Content::Figure { experiment, .. } => drop(experiments.insert(experiment)),
+            Content::Paragraph { .. } | Content::Equation { .. } if matches!(block.section, Section::Methods | Section::Verification) => {
+                let claims = self.state.supported.iter().filter_map(|id| self.state.claims.get(id));
+                experiments.extend(claims.flat_map(|claim| claim.experiments.iter().copied()));
+            }
+            _ => {}
+        }
+        experiments.into_iter().collect()
+    }
+
+    fn judge_references(&self, block: &Block) -> Vec<Reason> {
+        let state = self.state;
+        let lost = block.claims.iter().filter(|id| !state.supported.contains(id) && !state.pending_claims.contains(id));
+        let mut reasons: Vec<Reason> = lost.map(|id| Reason::new("claim_lost", format!("{id} is not a supported paper claim. Cite one that is."))).collect();
+        for id in &block.sources {
+            match state.sources.get(id) {
+                None => reasons.push(Reason::new("unknown_source", format!("There is no source {id}."))),
+                Some(source) if source.record.retracted => reasons.push(Reason::new("retracted", format!("{id} has been retracted."))),
+                Some(_) => {}
+            }
+        }
+        reasons
+    }
+
+    fn judge_form(&self, block: &Block) -> Result<(), Reason> {
+        let refuse = |code: &str, message: String| Err(Reason::new(code, message));
+        let (content, section) = (&block.content, block.section);
+        if content.anchor().is_some_and(|anchor| !pattern!(r"^[a-z]+:[a-zA-Z][\w-]{0,40}$").is_match(&anchor) || !anchor.is_ascii()) {
+            return refuse("bad_label", "A label is one short word of letters, digits and hyphens, without `fig:`, `eq:` or `tab:`.".to_owned());
+        }
+        let is_front = matches!(content, Content::Title { .. } | Content::Keywords { .. } | Content::Nomenclature { .. });
+        if is_front != (section == Section::Front) || (section == Section::Abstract && !matches!(content, Content::Paragraph { .. })) {
+            return refuse("wrong_section", "The title, keywords and nomenclature make up the front section, and the abstract holds only paragraphs.".to_owned());
+        }
+        let main_text = if let Content::Equation { math, .. } = content { Some(math.clone()) } else { content.prose().into_iter().next() };
+        if main_text.is_none_or(|text| !text.contains(char::is_alphanumeric)) {
+            return refuse("empty", "The block is empty. Write it, or leave it out.".to_owned());
+        }
+        match content {
+            Content::Paragraph { .. } if section == Section::Results && block.claims.is_empty() && block.experiments.is_empty() && !refers_to_exhibit(content) => {
+                refuse("no_evidence", "A paragraph of results rests on supported claims. Cite them, as [C1] or {{C1}}.".to_owned())
+            }
+            Content::Equation { basis: Basis::Cited, .. } if block.claims.is_empty() => {
+                refuse("no_evidence", "A cited equation names in `grounds` the claim that quotes it, as [C1]. Otherwise mark it defined or derived.".to_owned())
+            }
+            Content::Figure { experiment, file, .. } => {
+                let attempt = self.state.experiments.get(experiment).and_then(|found| found.current()).filter(|attempt| !attempt.has_faults());
+                let names: Vec<&str> = attempt.iter().flat_map(|attempt| attempt.run.figures()).map(FileRef::name).collect();
+                match names.contains(&file.as_str()) {
+                    true => Ok(()),
+                    false => refuse("unknown_figure", format!("No sound run of {experiment} made that file. Its figures: {}.", join(names, ", "))),
+                }
+            }
+            Content::Table { columns, .. } => {
+                let heights: Vec<usize> = columns.iter().map(|column| cells(column, self.state).len()).collect();
+                let is_even = heights.iter().all(|height| *height == heights[0] && (1..=MAX_TABLE_ROWS).contains(height));
+                match is_even && (1..=MAX_TABLE_COLUMNS).contains(&columns.len()) {
+                    true => Ok(()),
+                    false => refuse("bad_table", format!("A table has up to {MAX_TABLE_COLUMNS} columns of equal height, up to {MAX_TABLE_ROWS}. These have {} cells.", join(heights, ", "))),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn refers_to_exhibit(content: &Content) -> bool {
+    content.prose().iter().flat_map(|text| parse(text)).any(|piece| matches!(piece, Piece::Anchor(_)))
+}

@@ -1,0 +1,56 @@
+//! Named physical constants, at their CODATA 2018 values.
+
+use super::reader::{Quantity, Unit};
+
+pub struct Constant {
+    /// Its name in placeholders and checks.
+    pub name: &'static str,
+    /// What prose may call it, in lower case, separated by `|`.
+    called: &'static str,
+    pub value: f64,
+    pub unit: &'static str,
+}
+
+const fn constant(name: &'static str, called: &'static str, value: f64, unit: &'static str) -> Constant {
+    Constant { name, called, value, unit }
+}
+
+pub const CONSTANTS: &[Constant] = &[
+    constant("pi", "π|pi", std::f64::consts::PI, ""),
+    constant("euler", "euler's number", std::f64::consts::E, ""),
+    constant("sigma", "stefan|σ|sigma", 5.670_374_419e-8, "W/(m^2 K^4)"),
+    constant("planck", "planck", 6.626_070_15e-34, "J s"),
+    constant("hbar", "reduced planck|ħ|ℏ|hbar", 1.054_571_817e-34, "J s"),
+    constant("boltzmann", "boltzmann|k_b", 1.380_649e-23, "J/K"),
+    constant("c_light", "speed of light", 299_792_458.0, "m/s"),
+    constant("wien", "wien", 2.897_771_955e-3, "m K"),
+    constant("c1_radiation", "first radiation constant", 3.741_771_852e-16, "W m^2"),
+    constant("c2_radiation", "second radiation constant", 1.438_776_877e-2, "m K"),
+    constant("avogadro", "avogadro", 6.022_140_76e23, "1/mol"),
+    constant("gas_constant", "gas constant", 8.314_462_618, "J/(mol K)"),
+    constant("elementary_charge", "elementary charge", 1.602_176_634e-19, "C"),
+    constant("electron_mass", "electron mass|mass of the electron", 9.109_383_701_5e-31, "kg"),
+    constant("gravity", "standard gravity|gravitational acceleration|due to gravity", 9.806_65, "m/s^2"),
+    constant("gravitational_constant", "gravitational constant", 6.674_30e-11, "m^3/(kg s^2)"),
+    constant("absolute_zero", "absolute zero", -273.15, "°C"),
+];
+
+pub fn by_name(name: &str) -> Option<&'static Constant> {
+    CONSTANTS.iter().find(|constant| constant.name == name)
+}
+
+/// Whether `quantity` is, to the digits typed, a constant that `text` names.
+pub fn is_named(quantity: &Quantity, text: &str) -> bool {
+    let text = text.to_lowercase();
+    let stands_as_word = |name: &str| {
+        let is_letter = |c: Option<char>| c.is_some_and(char::is_alphabetic);
+        text.match_indices(name).any(|(at, _)| !is_letter(text[..at].chars().next_back()) && !is_letter(text[at + name.len()..].chars().next()))
+    };
+    // Fewer digits would match by chance, except beside a large power of ten.
+    let fewest = if quantity.value.abs().log10().abs() > 5.0 { 1 } else { 3 };
+    let decimals = quantity.significant_digits.clamp(fewest, 15) - 1;
+    CONSTANTS.iter().filter(|constant| constant.called.split('|').any(stands_as_word)).any(|constant| {
+        let factor = if quantity.own_unit.is_none() { Some(1.0) } else { Unit::declared(constant.unit).factor_to(&quantity.own_unit) };
+        factor.is_some_and(|factor| format!("{:.decimals$e}", constant.value * factor) == format!("{:.decimals$e}", quantity.value))
+    })
+}

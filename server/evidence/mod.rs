@@ -1,0 +1,22 @@
+//! What may be said, and on what grounds: quantities, quotes, placeholders, the gate, and `verify`.
+
+mod attribution;
+mod block_gate;
+mod constants;
+mod dossier;
+mod gate;
+mod number_rule;
+mod quote;
+mod reader;
+mod supported;
+#[cfg(test)]
+mod tests;
+mod values;
+mod verify;
+
+pub use dossier::dossier;
+pub use gate::{Gate, offer_claim, refresh};
+pub use number_rule::is_printable;
+pub use supported::{SupportedClaim, accepted_blocks};
+pub use values::{cells, check_names, design_check, fill, placeholders, preview, show};
+pub use verify::{Report, verify};

@@ -1,0 +1,138 @@
+//! The number rule: a typed number is in a cited passage, in the user's question, a named constant, or a tested bound.
+
+use super::{
+    constants,
+    reader::{Form, Plain, Quantity, Unit, before, nearly_equal, quantities},
+    values::{Bound, Direction, Placeholder, spans},
+};
+use crate::{
+    project::{records::Reason, state::State},
+    text::{clip, pattern},
+};
+
+/// What kind of text is judged. The later kinds may hold more without evidence, which their audit then sees.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Register {
+    Claim,
+    /// Also years, and 0 and 1 in math.
+    Prose,
+    /// Also whole numbers and fractions.
+    Equation,
+}
+
+#[derive(Default)]
+pub struct Grounds {
+    quantities: Vec<Quantity>,
+    pub bounds: Vec<Bound>,
+    /// When the cited sources appeared.
+    pub years: Vec<i32>,
+}
+
+impl Grounds {
+    pub fn new(state: &State) -> Self {
+        let mut grounds = Self::default();
+        grounds.add(&state.user_words());
+        grounds
+    }
+
+    pub fn add(&mut self, text: &str) {
+        self.quantities.extend(quantities(&Plain::of(text)));
+    }
+
+    /// `placeholders` are those of the text, in order.
+    pub fn judge(&self, text: &str, placeholders: &[Placeholder], register: Register) -> Vec<Reason> {
+        let (mut masked, mut done) = (String::new(), 0);
+        for (index, (span, _)) in spans(text).into_iter().enumerate() {
+            masked += &format!("{}{}", &text[done..span.start], stand_in(index));
+            done = span.end;
+        }
+        let plain = Plain::of(&(masked + &text[done..]));
+        let mut typed = quantities(&plain);
+        let mut reasons = Vec::new();
+        for (index, placeholder) in placeholders.iter().enumerate() {
+            let intact = typed.iter().position(|found| found.value == stand_in(index) && found.form == Form::Value);
+            reasons.extend(match intact.map(|position| typed.remove(position)) {
+                Some(found) => unit_clash(&found, placeholder),
+                None => Some(Reason::new("altered_placeholder", "A sign, digit, letter or power of ten beside a placeholder changes its value. Move it inside the braces, or set it off with a space.")),
+            });
+        }
+        typed.retain(|quantity| !plain.text[quantity.span.clone()].contains(STAND_IN_DIGITS));
+        reasons.extend(typed.iter().filter(|quantity| !self.allow(quantity, &plain, register)).map(|quantity| refusal(quantity, &plain)));
+        // Digits typed to look like a stand-in must not pass with it.
+        if text.contains(STAND_IN_DIGITS) {
+            reasons.push(Reason::new("unsupported_number", format!("The digits {STAND_IN_DIGITS} are in none of the evidence.")));
+        }
+        reasons.dedup();
+        reasons
+    }
+
+    fn allow(&self, quantity: &Quantity, plain: &Plain, register: Register) -> bool {
+        let is_bare = quantity.whole && quantity.own_unit.is_none();
+        let is_origin = is_bare && quantity.value.abs() <= 1.0 && plain.math_at(quantity.span.start).is_some();
+        let is_year = is_year(quantity, &plain.text);
+        matches!(quantity.form, Form::Count | Form::Formula)
+            || (register >= Register::Prose && (is_origin || is_year))
+            || (register == Register::Equation && quantity.whole && quantity.significant_digits <= 4)
+            || (is_year && self.years.iter().any(|year| nearly_equal(f64::from(*year), quantity.value)))
+            || self.quantities.iter().any(|known| quantity.is_same(known))
+            || direction(quantity, &plain.text).is_some_and(|direction| self.bounds.iter().any(|bound| bound.tests(quantity, direction)))
+            || constants::is_named(quantity, &plain.text)
+    }
+}
+
+const STAND_IN_DIGITS: &str = ".73046875";
+
+/// Takes a placeholder's place while the text is read, to show whether its neighbours would change it.
+fn stand_in(index: usize) -> f64 {
+    4096.730_468_75 + index as f64
+}
+
+fn unit_clash(found: &Quantity, placeholder: &Placeholder) -> Option<Reason> {
+    let (typed, value) = (&found.own_unit, &placeholder.value);
+    let fits = typed.is_none() || *typed == value.unit || value.unit_is_open || (*typed == Unit::times() && value.unit.is_none());
+    let own = if value.unit_text.is_empty() { "no unit" } else { &value.unit_text };
+    let message = format!("The unit typed after a placeholder is not the measurement's ({own}). The placeholder prints its own unit; convert inside it, as in {{{{E1.x | %}}}} or {{{{E1.x | kW}}}}.");
+    (!fits).then(|| Reason::new("wrong_unit", message))
+}
+
+fn is_year(quantity: &Quantity, text: &str) -> bool {
+    let written = &text[quantity.span.clone()];
+    let counts_something = pattern!(r"^\s+[a-z]{3,}s\b").is_match(&text[quantity.span.end..]);
+    let dated = pattern!(r"(?i)(?:\b(?:in|since|by|of|from|until|to|and|before|after|the|early|late)\s+|[(,]\s*|[0-9]-|al\.\s*)$").is_match(before(text, quantity.span.start));
+    pattern!(r"^(?:1[6-9]|20)[0-9]{2}(?:[a-z])?$").is_match(written) && dated && !counts_something && (quantity.own_unit.is_none() || written.ends_with("0s"))
+}
+
+/// The direction in which the words around a quantity make it a bound.
+fn direction(quantity: &Quantity, text: &str) -> Option<Direction> {
+    let lead = before(text, quantity.span.start).to_lowercase();
+    let lead = pattern!(r"(?:\ba\s+factor\s+of\s+|±\s*)$").replace(&lead, "");
+    let upper = pattern!(r"(?:\b(?:within|below|under|beneath|at\s+most|up\s+to|(?:less|smaller|lower|fewer|better|shorter|thinner)\s+than(?:\s+or\s+equal\s+to)?)|<=?|≤)\s*$");
+    let lower = pattern!(r"(?:\b(?:above|over|beyond|at\s+least|exceed(?:s|ed|ing)?|(?:more|greater|larger|higher|worse|longer|thicker)\s+than(?:\s+or\s+equal\s+to)?)|>=?|≥)\s*$");
+    let rest = &text[quantity.span.end..];
+    let (is_upper, words_start) = match (upper.find(&lead), lower.find(&lead)) {
+        (Some(found), _) => (true, found.start()),
+        (_, Some(found)) => (false, found.start()),
+        _ if pattern!(r"^\s+or\s+(?:less|fewer|lower|below|better)\b").is_match(rest) => (true, lead.len()),
+        _ if pattern!(r"^\s+(?:or|and)\s+(?:more|greater|higher|above)\b").is_match(rest) => (false, lead.len()),
+        _ => return None,
+    };
+    let negated = pattern!(r"(?:\b(?:no|not|never|nowhere|cannot|without)|n't)\s+(?:\w+\s+){0,2}$").is_match(&lead[..words_start]);
+    Some(if is_upper == negated { Direction::Lower } else { Direction::Upper })
+}
+
+fn refusal(quantity: &Quantity, plain: &Plain) -> Reason {
+    let written = clip(plain.text[quantity.span.clone()].trim(), 40);
+    let advice = match direction(quantity, &plain.text) {
+        Some(direction) => {
+            let sign = if direction == Direction::Upper { '<' } else { '>' };
+            format!("It is worded as a bound, so the claim needs a check that tests it, such as `E1.x {sign} {written}`, in the measurement's unit, or a passage that states it.")
+        }
+        None => "Quote a passage that has it with the same sign and unit, put a placeholder such as {{E1.x}} or {{E1.params.n}} in its place, or leave it out.".to_owned(),
+    };
+    Reason::new("unsupported_number", format!("\"{written}\" is in none of the evidence. {advice}"))
+}
+
+/// Whether text that no auditor has judged, such as a label, obeys the number rule.
+pub fn is_printable(text: &str, state: &State) -> bool {
+    !text.contains("{{") && Grounds::new(state).judge(text, &[], Register::Prose).is_empty()
+}

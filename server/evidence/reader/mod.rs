@@ -1,0 +1,123 @@
+//! The one reader of quantities, for claims, passages and the manuscript alike.
+
+mod digits;
+mod notation;
+mod unit;
+mod words;
+
+use std::ops::Range;
+
+pub use notation::{Plain, superscript};
+pub use unit::Unit;
+
+use crate::text::pattern;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Form {
+    #[default]
+    Value,
+    /// A plain count in words, as in "two scenarios".
+    Count,
+    /// A small whole number among the symbols of a formula.
+    Formula,
+    /// Digits of a name that are too many to pass unseen, as in "PM2.5".
+    Name,
+}
+
+/// The two sides of a `±`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Side {
+    Centre,
+    Spread,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Quantity {
+    pub value: f64,
+    /// The unit written directly after the number.
+    pub own_unit: Unit,
+    /// The units that it can be read in: a range shares its last unit, and a list may.
+    pub units: Vec<Unit>,
+    /// Where it stands in the plain text.
+    pub span: Range<usize>,
+    pub form: Form,
+    pub side: Option<Side>,
+    /// Written as digits alone, or as a fraction of such.
+    pub whole: bool,
+    pub significant_digits: usize,
+    /// "Million" and the like, which a range shares.
+    scale: Option<f64>,
+}
+
+pub fn nearly_equal(a: f64, b: f64) -> bool {
+    a == b || (a - b).abs() <= 1e-12 * a.abs().min(b.abs())
+}
+
+impl Quantity {
+    pub fn is_same(&self, other: &Self) -> bool {
+        let same_in = |mine: &Unit| {
+            other.units.iter().filter_map(|theirs| mine.factor_to(theirs)).any(|factor| nearly_equal(self.value * factor, other.value))
+        };
+        let swapped = self.side.zip(other.side).is_some_and(|(mine, theirs)| mine != theirs);
+        (self.form == Form::Name) == (other.form == Form::Name) && !swapped && self.units.iter().any(same_in)
+    }
+
+    /// Reads the unit that follows.
+    fn with_unit(mut self, text: &str) -> Self {
+        if let Some((unit, length)) = Unit::after_number(&text[self.span.end..]) {
+            self.own_unit = unit;
+            self.span.end += length;
+        } else if pattern!(r"(?i)(?:factor\s+of\s+(?:(?:about|almost|nearly|over|at\s+least|at\s+most|more\s+than|less\s+than)\s+)?|(?:^|[a-z]\s)×)$").is_match(before(text, self.span.start)) {
+            self.own_unit = Unit::times();
+        } else if let Some(currency) = text[..self.span.start].chars().next_back().filter(|c| "$€£".contains(*c)) {
+            self.own_unit = Unit::named(&currency.to_string());
+        }
+        self.units = vec![self.own_unit.clone()];
+        self
+    }
+}
+
+/// The few words before `at`, so that patterns anchored at their end stay cheap.
+pub fn before(text: &str, at: usize) -> &str {
+    crate::text::tail(&text[..at], 60)
+}
+
+pub fn quantities(plain: &Plain) -> Vec<Quantity> {
+    let mut found = digits::read(plain);
+    let in_words = words::read(&plain.text);
+    let overlaps = |word: &Quantity| found.iter().any(|digits| digits.span.contains(&word.span.start));
+    let in_words: Vec<Quantity> = in_words.into_iter().filter(|word| !overlaps(word)).collect();
+    found.extend(in_words);
+    found.sort_by_key(|quantity| quantity.span.start);
+    for index in (1..found.len()).rev() {
+        let (left, right) = found.split_at_mut(index);
+        link(&plain.text, &mut left[index - 1], &mut right[0]);
+    }
+    found
+}
+
+/// Lets the first number of a range, list or `±` share what is written after the second.
+fn link(text: &str, left: &mut Quantity, right: &mut Quantity) {
+    let Some(between) = text.get(left.span.end..right.span.start).map(str::trim) else { return };
+    if between == "±" {
+        (left.side, right.side) = (Some(Side::Centre), Some(Side::Spread));
+    }
+    let after_between = || before(text, left.span.start).trim_end().to_lowercase().ends_with("between");
+    let tight = matches!(between, "-" | "--" | "±" | "to" | "through") || (between == "and" && after_between());
+    let loose = matches!(between, "," | "and" | "or" | ", and" | ", or" | "×" | "x" | "vs" | "vs." | "versus");
+    if !left.own_unit.is_none() || left.form == Form::Name {
+        return;
+    }
+    if tight {
+        left.units = right.units.clone();
+        let shares = |scale: &f64| left.scale.is_none() && (between == "±" || left.value.abs() * scale <= right.value.abs());
+        if let Some(scale) = right.scale.filter(shares) {
+            left.value *= scale;
+        }
+        if left.form == Form::Count && !right.own_unit.is_none() {
+            left.form = Form::Value;
+        }
+    } else if loose {
+        left.units.extend(right.units.iter().filter(|unit| !unit.is_none()).cloned());
+    }
+}

@@ -1,0 +1,166 @@
+//! Checks: comparisons that the controller evaluates, and the bounds that they test.
+
+use super::{
+    evaluate::{Reference, Scope, Value},
+    functions::filled,
+    parse::{Expression, is_comparison, parse},
+    placeholder::swept,
+};
+use crate::{
+    evidence::{
+        constants,
+        reader::{Quantity, Unit, nearly_equal},
+    },
+    project::{records::*, state::State},
+    text::{clip, join},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Direction {
+    Upper,
+    Lower,
+}
+
+/// A limit that a check puts on something measured.
+#[derive(Clone, Debug)]
+pub struct Bound {
+    direction: Direction,
+    limit: Value,
+}
+
+impl Bound {
+    pub fn tests(&self, quantity: &Quantity, direction: Direction) -> bool {
+        let limit = self.limit.reading.as_ref().map_or(f64::NAN, |reading| reading.at(0));
+        let in_unit = |unit: &Unit| {
+            let factor = if *unit == Unit::times() { self.limit.factor_to(&Unit::default()) } else { self.limit.factor_to(unit) };
+            let orders = *unit == Unit::named("orders of magnitude") && self.limit.unit.is_none();
+            factor.is_some_and(|factor| nearly_equal(limit * factor, quantity.value)) || (orders && nearly_equal(limit.log10(), quantity.value))
+        };
+        self.direction == direction && quantity.units.iter().any(in_unit)
+    }
+}
+
+pub struct Check {
+    expression: Expression,
+    pub scope: Scope,
+    pub holds: bool,
+}
+
+impl Check {
+    pub fn read(text: &str, state: &State) -> Result<Self, Reason> {
+        let refuse = |why: String| Reason::new("bad_check", format!("The check `{}` cannot be used: {why}.", clip(text, 120)));
+        let expression = parse(&text.replace("{{", "").replace("}}", "")).map_err(refuse)?;
+        let scope = Scope::of(&expression, state)?;
+        let holds = holds(&expression, &scope).map_err(refuse)?;
+        match vacuity(&expression, &scope) {
+            Some(why) => Err(refuse(why)),
+            None => Ok(Self { expression, scope, holds }),
+        }
+    }
+
+    pub fn swept(&self) -> Vec<Reference> {
+        swept(&self.expression, &self.scope)
+    }
+
+    pub fn bounds(&self) -> Vec<Bound> {
+        asserted(&self.expression).into_iter().filter_map(|comparison| self.bound(comparison)).collect()
+    }
+
+    fn bound(&self, comparison: &Expression) -> Option<Bound> {
+        let Expression::Call(operator, sides) = comparison else { return None };
+        let [left, right] = &sides[..] else { return None };
+        let left_is_less = operator.starts_with('<');
+        if !left_is_less && !operator.starts_with('>') {
+            return None;
+        }
+        let oriented = [(left, right, left_is_less), (right, left, !left_is_less)];
+        let direction = |is_less| if is_less { Direction::Upper } else { Direction::Lower };
+        let is_literal = |part: &Expression| part.names().is_empty();
+        if let Some((measured, limit, is_less)) = oriented.iter().find(|(_, limit, _)| is_literal(limit)) {
+            let (value, limit) = (self.scope.evaluate(measured).ok()?, self.scope.evaluate(limit).ok()?);
+            let in_hundreds = measured.parts().iter().any(|part| matches!(part, Expression::Call(name, factors) if name == "*" && factors.contains(&Expression::Number(100.0))));
+            let unit = match limit.unit_is_open {
+                true if in_hundreds && value.unit.is_none() => Unit::percent(),
+                true => value.unit,
+                false => limit.unit.clone(),
+            };
+            return Some(Bound { direction: direction(*is_less), limit: Value { unit, ..limit } });
+        }
+        // `a < 0.02 * b` bounds the ratio of a to b.
+        oriented.iter().find_map(|(_, scaled, is_less)| match scaled {
+            Expression::Call(name, factors) if name == "*" => {
+                let limit = self.scope.evaluate(factors.iter().find(|factor| is_literal(factor))?).ok()?;
+                Some(Bound { direction: direction(*is_less), limit })
+            }
+            _ => None,
+        })
+    }
+}
+
+/// The comparisons that hold if the whole does, and those that pick the part of a sweep that it speaks of.
+fn asserted(expression: &Expression) -> Vec<&Expression> {
+    match expression {
+        Expression::Call(name, arguments) if name == "and" || name == "all" => arguments.iter().flat_map(asserted).collect(),
+        Expression::Call(name, _) if is_comparison(name) => {
+            let masks = expression.parts().into_iter().filter_map(|part| match part {
+                Expression::Call(name, arguments) if name == "[]" => arguments.get(1),
+                _ => None,
+            });
+            std::iter::once(expression).chain(masks.flat_map(asserted)).collect()
+        }
+        _ => vec![],
+    }
+}
+
+/// A comparison on a list holds when it holds for every element.
+fn holds(expression: &Expression, scope: &Scope) -> Result<bool, String> {
+    let value = scope.evaluate(expression)?;
+    if !value.is_truth {
+        return Err("it is not a comparison, such as `a < b`".to_owned());
+    }
+    Ok(filled(&value)?.iter().all(|holds| *holds != 0.0))
+}
+
+/// Why the check could never fail, if that is so.
+fn vacuity(expression: &Expression, scope: &Scope) -> Option<String> {
+    if scope.0.is_empty() {
+        return Some("it names no measurement".to_owned());
+    }
+    let extremes = |name: &String| {
+        let far: [fn(usize, f64) -> f64; 5] = [|_, _| 1e30, |_, _| -1e30, |_, _| 1e-30, |index, _| 1e9 * index as f64, |index, _| -1e9 * index as f64];
+        far.map(|change| scope.altered(name, change)).into_iter().chain(scope.variations(name))
+    };
+    let can_fail = holds(expression, scope) == Ok(false) || scope.0.keys().flat_map(extremes).any(|varied| holds(expression, &varied) == Ok(false));
+    (!can_fail).then(|| "it holds whatever was measured".to_owned())
+}
+
+/// The measurements and parameters that a design's check names.
+pub fn check_names(check: &str) -> Result<Vec<String>, String> {
+    let expression = parse(check)?;
+    let names: Vec<String> = expression.names().into_iter().map(str::to_owned).collect();
+    let is_test = |name: &str| is_comparison(name) || matches!(name, "and" | "or" | "not" | "all" | "any" | "found");
+    if !matches!(&expression, Expression::Call(name, _) if is_test(name)) {
+        return Err("it is not a comparison, such as `abs(a - b) < 0.01`".to_owned());
+    }
+    if names.is_empty() {
+        return Err("it names no measurement".to_owned());
+    }
+    // A name may turn out to be a measurement, so here a constant's name counts as one too.
+    Ok(names.into_iter().filter(|name| name != "pi").map(|name| name.trim_start_matches("params.").to_owned()).collect())
+}
+
+/// Units are the script's affair here, so plain numbers are compared.
+pub fn design_check(check: &str, measurements: &Measurements, params: &Params) -> Result<bool, String> {
+    let expression = parse(check)?;
+    let mut scope = Scope::default();
+    for name in expression.names() {
+        let value = Value::measured(measurements, name).or_else(|| Value::parameter(params, name.trim_start_matches("params.")));
+        match (value, constants::by_name(name)) {
+            (Some(value), _) => drop(scope.0.insert(name.to_owned(), value)),
+            (None, Some(constant)) => drop(scope.0.insert(name.to_owned(), Value::open(Reading::Number(constant.value)))),
+            (None, None) => return Err(format!("the results have no measurement called {name}, only {}", join(measurements.keys(), ", "))),
+        }
+    }
+    let holds = holds(&expression, &scope)?;
+    vacuity(&expression, &scope).map_or(Ok(holds), Err)
+}

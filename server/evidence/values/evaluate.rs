@@ -1,0 +1,171 @@
+//! Resolves the names of an expression and computes it, with units.
+
+use std::collections::BTreeMap;
+
+use super::{functions, parse::Expression};
+use crate::{
+    evidence::{constants, reader::Unit},
+    project::{ids::ExperimentId, records::*, state::State},
+    text::join,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Value {
+    /// None for "not found".
+    pub reading: Option<Reading>,
+    pub unit: Unit,
+    pub unit_text: String,
+    /// A literal or a parameter, which takes the unit of what it is compared with or added to.
+    pub unit_is_open: bool,
+    pub is_truth: bool,
+    pub uncertainty: Option<Reading>,
+    pub axis: Option<Vec<f64>>,
+}
+
+impl Value {
+    pub fn plain(reading: Reading) -> Self {
+        Self { reading: Some(reading), ..Self::default() }
+    }
+
+    pub fn open(reading: Reading) -> Self {
+        Self { unit_is_open: true, ..Self::plain(reading) }
+    }
+
+    pub fn in_unit(self, text: &str) -> Self {
+        let unit = Unit::declared(text);
+        Self { unit_text: if unit.is_none() { String::new() } else { text.trim().to_owned() }, unit, unit_is_open: false, ..self }
+    }
+
+    pub fn found(&self) -> Result<&Reading, String> {
+        self.reading.as_ref().ok_or_else(|| "a measurement in it is null (not found); test that with `found(...)`".to_owned())
+    }
+
+    /// What to multiply by to express it in `unit`.
+    pub fn factor_to(&self, unit: &Unit) -> Option<f64> {
+        let percent = Unit::percent();
+        self.unit.factor_to(unit).or_else(|| match (self.unit == percent, *unit == percent) {
+            (true, _) => Unit::default().factor_to(unit).map(|factor| factor / 100.0),
+            (_, true) => self.unit.factor_to(&Unit::default()).map(|factor| factor * 100.0),
+            _ => None,
+        })
+    }
+
+    pub fn measured(measurements: &Measurements, name: &str) -> Option<Self> {
+        let measurement = measurements.get(name)?;
+        let axis = measurement.axis.as_ref().and_then(|axis| measurements.get(axis)?.value.as_ref());
+        let (reading, uncertainty) = (measurement.value.clone(), measurement.uncertainty.clone());
+        Some(Self { reading, uncertainty, axis: axis.map(|axis| axis.numbers().to_vec()), ..Self::default() })
+    }
+
+    pub fn parameter(params: &Params, name: &str) -> Option<Self> {
+        serde_json::from_value(params.get(name)?.clone()).ok().map(Self::open)
+    }
+}
+
+/// A name such as `E3.view_factor` or `E3.params.rays`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reference {
+    pub experiment: ExperimentId,
+    pub name: String,
+}
+
+impl Reference {
+    pub fn of(name: &str) -> Option<Self> {
+        let (experiment, name) = name.split_once('.')?;
+        Some(Self { experiment: experiment.parse().ok()?, name: name.to_owned() })
+    }
+
+    pub fn is_input(&self) -> bool {
+        self.name.starts_with("params.") || self.name.starts_with("refine.")
+    }
+
+    fn resolve(&self, state: &State) -> Result<Value, Reason> {
+        let id = self.experiment;
+        let unknown = |message: String| Reason::new("unknown_measurement", message);
+        let experiment = state.experiments.get(&id).ok_or_else(|| unknown(format!("There is no experiment {id}.")))?;
+        let not_sound = |why: String| Reason::new("unsound_run", format!("{id} has no sound run: {why}"));
+        let attempt = experiment.current().ok_or_else(|| not_sound(format!("it {}.", experiment.standing())))?;
+        if attempt.has_faults() {
+            return Err(not_sound(join(attempt.faults(), " ")));
+        }
+        let design = &experiment.design;
+        let value = match self.name.split_once('.') {
+            Some(("params", name)) if !design.sweep.contains_key(name) => Value::parameter(&design.params, name),
+            Some(("refine", name)) => Value::parameter(&design.refine, name),
+            _ => Value::measured(&attempt.run.measurements, &self.name).map(|value| {
+                let unit = attempt.run.measurements.get(&self.name).and_then(|found| found.unit.as_deref());
+                Value { uncertainty: attempt.uncertainty(&self.name), ..value }.in_unit(unit.unwrap_or_default())
+            }),
+        };
+        value.ok_or_else(|| {
+            let params = design.params.keys().map(|name| format!("params.{name}"));
+            unknown(format!("{id} has no number called {}. It has: {}.", self.name, join(attempt.run.measurements.keys().cloned().chain(params), ", ")))
+        })
+    }
+}
+
+/// The values of an expression's names, other than constants.
+#[derive(Clone, Default)]
+pub struct Scope(pub BTreeMap<String, Value>);
+
+impl Scope {
+    pub(super) fn of(expression: &Expression, state: &State) -> Result<Self, Reason> {
+        let named = expression.names().into_iter().filter(|name| constants::by_name(name).is_none()).map(|name| {
+            let advice = format!("`{name}` is no measurement. Write the experiment's ID first, as in E1.{name} or E1.params.{name}.");
+            let reference = Reference::of(name).ok_or_else(|| Reason::new("unknown_measurement", advice))?;
+            Ok((name.to_owned(), reference.resolve(state)?))
+        });
+        named.collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn references(&self) -> Vec<Reference> {
+        self.0.keys().filter_map(|name| Reference::of(name)).collect()
+    }
+
+    pub(super) fn evaluate(&self, expression: &Expression) -> Result<Value, String> {
+        let value = match expression {
+            Expression::Number(number) => Value::open(Reading::Number(*number)),
+            Expression::Percent(number) => Value::plain(Reading::Number(*number)).in_unit("%"),
+            Expression::Name(name) => {
+                let constant = || constants::by_name(name).map(|found| Value::plain(Reading::Number(found.value)).in_unit(found.unit));
+                self.0.get(name).cloned().or_else(constant).ok_or_else(|| format!("there is no measurement called {name}"))?
+            }
+            Expression::Call(name, arguments) => {
+                functions::call(name, &arguments.iter().map(|argument| self.evaluate(argument)).collect::<Result<Vec<_>, _>>()?)?
+            }
+        };
+        let is_finite = value.reading.iter().flat_map(Reading::numbers).all(|number| number.is_finite());
+        if is_finite { Ok(value) } else { Err("it has no finite value, as after a division by zero".to_owned()) }
+    }
+
+    /// This scope with one name's numbers changed.
+    pub(super) fn altered(&self, name: &str, change: impl FnMut(usize, f64) -> f64) -> Self {
+        let mut altered = self.clone();
+        if let Some(value) = altered.0.get_mut(name) {
+            value.reading = Some(value.reading.as_ref().unwrap_or(&Reading::Number(0.0)).map(change));
+        }
+        altered
+    }
+
+    /// Scopes in which `name` has quite other values, to see whether anything depends on it.
+    pub(super) fn variations(&self, name: &str) -> Vec<Self> {
+        let changes: [fn(usize, f64) -> f64; 6] = [
+            |index, number| number * (1.5 + index as f64),
+            |index, number| number / (1.7 + index as f64),
+            |_, number| number * 30.0,
+            |_, number| -number,
+            |index, number| if number.abs() < 1e-9 { 0.5 + index as f64 } else { number / 30.0 },
+            |index, number| if index % 2 == 0 { number * 30.0 } else { number },
+        ];
+        let mut variations: Vec<Self> = changes.iter().map(|change| self.altered(name, change)).collect();
+        let mut shortened = self.clone();
+        if let Some(value) = shortened.0.get_mut(name) {
+            value.reading = match value.reading.take() {
+                Some(Reading::List(numbers)) => Some(Reading::List(numbers.into_iter().skip(1).collect())),
+                _ => None,
+            };
+        }
+        variations.push(shortened);
+        variations
+    }
+}

@@ -1,0 +1,199 @@
+//! The operators and functions of expressions. They work on lists element by element.
+
+use super::{evaluate::Value, parse::is_comparison};
+use crate::{
+    evidence::reader::{Unit, nearly_equal},
+    project::records::Reading,
+};
+
+const KNOWN: &str = "abs, sqrt, exp, log, log10, min, max, mean, sum, std, len, diff, slope(x, y), at(list, axis value), argmin, argmax, all, any, found";
+
+type Outcome = Result<Value, String>;
+
+pub fn call(name: &str, arguments: &[Value]) -> Outcome {
+    if !matches!(name, "and" | "or" | "not" | "all" | "any" | "[]" | "sum") && arguments.iter().any(|value| value.is_truth) {
+        return Err(format!("`{name}` needs numbers, not a comparison"));
+    }
+    match (name, arguments) {
+        ("found", [value]) => Ok(truth(Reading::Number(f64::from(value.reading.is_some())))),
+        ("neg", [value]) => Ok(like(value, value.found()?.map(|_, number| -number))),
+        ("abs" | "fabs", [value]) => Ok(like(value, value.found()?.map(|_, number| number.abs()))),
+        ("sqrt", [value]) => power(value, 0.5),
+        ("exp", [value]) => pure(value, f64::exp),
+        ("log" | "ln", [value]) => pure(value, f64::ln),
+        ("log10", [value]) => pure(value, f64::log10),
+        ("+", [a, b]) => alike(a, b, |a, b| a + b),
+        ("-", [a, b]) => alike(a, b, |a, b| a - b),
+        ("min", [a, rest @ ..]) if !rest.is_empty() => rest.iter().try_fold(a.clone(), |a, b| alike(&a, b, f64::min)),
+        ("max", [a, rest @ ..]) if !rest.is_empty() => rest.iter().try_fold(a.clone(), |a, b| alike(&a, b, f64::max)),
+        ("*", [a, b]) => product(a, b, 1),
+        ("/", [a, b]) => product(a, b, -1),
+        ("^" | "pow", [base, exponent]) => match exponent.found()? {
+            Reading::Number(exponent) => power(base, *exponent),
+            list => Ok(Value::plain(zip(base.found()?, list, f64::powf)?)),
+        },
+        (_, [a, b]) if is_comparison(name) => Ok(truth(alike(a, b, |a, b| f64::from(compare(name, a, b)))?.found()?.clone())),
+        ("and" | "or" | "not" | "all" | "any", _) => logic(name, arguments),
+        ("[]", [list, index]) => select(list, index),
+        ("at", [list, place]) => {
+            let (axis, place) = (axis(list)?, place.found()?.at(0));
+            let index = axis.iter().position(|point| (point - place).abs() <= 1e-9 * place.abs());
+            select(list, &Value::plain(Reading::Number(index.ok_or(format!("{place} is not a point of the list's axis"))? as f64)))
+        }
+        ("slope", [x, y]) => slope(x, y),
+        (_, [list]) => summarise(name, list),
+        _ => Err(format!("`{name}` with {} arguments is unknown; there are {KNOWN}", arguments.len())),
+    }
+}
+
+fn like(model: &Value, reading: Reading) -> Value {
+    Value { reading: Some(reading), uncertainty: None, ..model.clone() }
+}
+
+fn truth(reading: Reading) -> Value {
+    Value { is_truth: true, ..Value::plain(reading) }
+}
+
+fn compare(operator: &str, a: f64, b: f64) -> bool {
+    match operator {
+        "<" => a < b,
+        "<=" => a <= b,
+        ">" => a > b,
+        ">=" => a >= b,
+        "==" => nearly_equal(a, b),
+        _ => !nearly_equal(a, b),
+    }
+}
+
+fn zip(a: &Reading, b: &Reading, combine: impl Fn(f64, f64) -> f64) -> Result<Reading, String> {
+    match (a, b) {
+        (Reading::List(a), Reading::List(b)) if a.len() != b.len() => Err(format!("lists of {} and {} values cannot be combined", a.len(), b.len())),
+        (Reading::Number(_), _) => Ok(b.map(|index, b| combine(a.at(index), b))),
+        _ => Ok(a.map(|index, a| combine(a, b.at(index)))),
+    }
+}
+
+/// Combines two values that must be in the same unit.
+fn alike(a: &Value, b: &Value, combine: impl Fn(f64, f64) -> f64) -> Outcome {
+    let model = if a.unit_is_open { b } else { a };
+    let factor = if a.unit_is_open || b.unit_is_open { Some(1.0) } else { b.factor_to(&a.unit) };
+    let factor = factor.ok_or_else(|| format!("the units {:?} and {:?} do not agree", a.unit_text, b.unit_text))?;
+    let reading = zip(a.found()?, b.found()?, |a, b| combine(a, b * factor))?;
+    Ok(Value { axis: a.axis.clone().or_else(|| b.axis.clone()), ..like(model, reading) })
+}
+
+fn without_percent(value: &Value) -> Outcome {
+    match value.factor_to(&Unit::default()) {
+        Some(factor) if !value.unit_is_open => Ok(like(value, value.found()?.map(|_, number| number * factor)).in_unit("")),
+        _ => Ok(value.clone()),
+    }
+}
+
+fn product(a: &Value, b: &Value, power: i32) -> Outcome {
+    let combine = |a: f64, b: f64| if power > 0 { a * b } else { a / b };
+    if b.unit_is_open || (a.unit_is_open && power > 0) {
+        let model = if b.unit_is_open { a } else { b };
+        return Ok(like(model, zip(a.found()?, b.found()?, combine)?));
+    }
+    let (a, b) = (without_percent(a)?, without_percent(b)?);
+    let bracketed = |text: &str| if text.contains([' ', '/']) { format!("({text})") } else { text.to_owned() };
+    let unit_text = match (a.unit_text.as_str(), b.unit_text.as_str()) {
+        (left, "") => left.to_owned(),
+        ("", right) if power > 0 => right.to_owned(),
+        (left, right) if power > 0 => format!("{} {}", bracketed(left), bracketed(right)),
+        (left, right) => format!("{}/{}", if left.is_empty() { "1".to_owned() } else { bracketed(left) }, bracketed(right)),
+    };
+    let reading = zip(a.found()?, b.found()?, combine)?;
+    without_percent(&Value { unit: a.unit.with(&b.unit, power), unit_text, axis: a.axis.or(b.axis), ..Value::plain(reading) })
+}
+
+fn power(base: &Value, exponent: f64) -> Outcome {
+    let base = without_percent(base)?;
+    let mut value = like(&base, base.found()?.map(|_, number| number.powf(exponent)));
+    if !base.unit.is_none() {
+        value.unit_text = format!("({})^{exponent}", base.unit_text);
+        let whole = exponent.fract() == 0.0;
+        value.unit = if whole { Unit::default().with(&base.unit, exponent as i32) } else { Unit::named(&value.unit_text) };
+    }
+    Ok(value)
+}
+
+fn pure(value: &Value, function: fn(f64) -> f64) -> Outcome {
+    let value = without_percent(value)?;
+    Ok(like(&value, value.found()?.map(|_, number| function(number))).in_unit(""))
+}
+
+fn logic(name: &str, arguments: &[Value]) -> Outcome {
+    if arguments.iter().any(|value| !value.is_truth) {
+        return Err(format!("`{name}` needs comparisons"));
+    }
+    Ok(truth(match (name, arguments) {
+        ("and", [a, b]) => zip(a.found()?, b.found()?, f64::min)?,
+        ("or", [a, b]) => zip(a.found()?, b.found()?, f64::max)?,
+        ("not", [a]) => a.found()?.map(|_, holds| 1.0 - holds),
+        ("all", [a]) => Reading::Number(filled(a)?.iter().copied().fold(1.0, f64::min)),
+        ("any", [a]) => Reading::Number(filled(a)?.iter().copied().fold(0.0, f64::max)),
+        _ => return Err(format!("`{name}` takes one comparison")),
+    }))
+}
+
+pub fn filled(value: &Value) -> Result<&[f64], String> {
+    Some(value.found()?.numbers()).filter(|numbers| !numbers.is_empty()).ok_or_else(|| "a list in it is empty".to_owned())
+}
+
+fn axis(list: &Value) -> Result<&[f64], String> {
+    list.axis.as_deref().ok_or_else(|| "that measurement has no axis".to_owned())
+}
+
+fn select(list: &Value, index: &Value) -> Outcome {
+    let Reading::List(numbers) = list.found()? else { return Err("only a list takes an index".to_owned()) };
+    match index.found()? {
+        Reading::List(wanted) if index.is_truth && wanted.len() == numbers.len() => {
+            let keep = |numbers: &[f64]| numbers.iter().zip(wanted).filter(|(_, wanted)| **wanted != 0.0).map(|(number, _)| *number).collect();
+            Ok(Value { axis: list.axis.as_deref().map(keep), ..like(list, Reading::List(keep(numbers))) })
+        }
+        Reading::Number(index) if index.fract() == 0.0 => {
+            let from_start = if *index < 0.0 { index + numbers.len() as f64 } else { *index };
+            let number = numbers.get(from_start as usize).filter(|_| from_start >= 0.0);
+            let number = number.ok_or_else(|| format!("the list has {} values, counted from 0, so none is at {index}", numbers.len()))?;
+            Ok(Value { axis: None, ..like(list, Reading::Number(*number)) })
+        }
+        _ => Err("an index is a whole number, or a comparison on a list of the same length".to_owned()),
+    }
+}
+
+fn mean(numbers: &[f64]) -> f64 {
+    numbers.iter().sum::<f64>() / numbers.len() as f64
+}
+
+fn slope(x: &Value, y: &Value) -> Outcome {
+    let (x_mean, y_mean) = (mean(filled(x)?), mean(filled(y)?));
+    let covariance = zip(x.found()?, y.found()?, |x, y| (x - x_mean) * (y - y_mean))?;
+    let variance = x.found()?.map(|_, x| (x - x_mean).powi(2));
+    let total = |model: &Value, parts: Reading| Value { axis: None, ..like(model, Reading::Number(parts.numbers().iter().sum())) };
+    product(&total(y, covariance), &total(x, variance), -1)
+}
+
+fn summarise(name: &str, list: &Value) -> Outcome {
+    let count = |count: usize| Ok(Value::plain(Reading::Number(count as f64)));
+    if matches!(name, "len" | "count") {
+        return count(list.found()?.numbers().len());
+    }
+    let numbers = filled(list)?;
+    let places = || 0..numbers.len();
+    let lowest = places().min_by(|a, b| numbers[*a].total_cmp(&numbers[*b])).unwrap_or_default();
+    let highest = places().max_by(|a, b| numbers[*a].total_cmp(&numbers[*b])).unwrap_or_default();
+    let centre = mean(numbers);
+    let reading = match name {
+        "argmin" => return count(lowest),
+        "argmax" => return count(highest),
+        "min" => Reading::Number(numbers[lowest]),
+        "max" => Reading::Number(numbers[highest]),
+        "mean" => Reading::Number(centre),
+        "sum" => Reading::Number(numbers.iter().sum()),
+        "std" => Reading::Number((numbers.iter().map(|number| (number - centre).powi(2)).sum::<f64>() / (numbers.len() as f64 - 1.0)).sqrt()),
+        "diff" => Reading::List(numbers.windows(2).map(|pair| pair[1] - pair[0]).collect()),
+        _ => return Err(format!("`{name}` is unknown; there are {KNOWN}")),
+    };
+    Ok(Value { axis: None, is_truth: false, ..like(list, reading) })
+}

@@ -1,0 +1,13 @@
+//! Placeholders and checks: expressions on measurements, which the controller evaluates and prints.
+
+mod check;
+mod evaluate;
+mod functions;
+mod parse;
+mod placeholder;
+mod print;
+
+pub use check::{Bound, Check, Direction, check_names, design_check};
+pub use evaluate::{Reference, Scope};
+pub use placeholder::{Placeholder, cells, fill, placeholders, preview, spans};
+pub use print::{number, show};

@@ -1,0 +1,90 @@
+//! Prints values with sensible significant figures.
+
+use crate::{
+    project::records::{Measurement, Reading},
+    text::join,
+};
+
+const DEFAULT_DIGITS: i32 = 4;
+const LISTED_IN_FULL: usize = 24;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    pub digits: Option<i32>,
+    /// Leave out the uncertainty, though it still limits the digits.
+    pub plain: bool,
+    /// An input is printed as it was given.
+    pub exact: bool,
+}
+
+fn magnitude(value: f64) -> i32 {
+    if value == 0.0 { 0 } else { value.abs().log10().floor() as i32 }
+}
+
+/// The power of ten of the last digit needed to write `value` exactly.
+fn last_digit(value: f64) -> i32 {
+    let written = format!("{value:.11e}");
+    let (mantissa, exponent) = written.split_once('e').unwrap_or_default();
+    exponent.parse().unwrap_or(0) - mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.trim_end_matches('0').len() as i32)
+}
+
+fn raised(exponent: i32) -> String {
+    let raise = |c: char| c.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize)).unwrap_or('⁻');
+    exponent.to_string().chars().map(raise).collect()
+}
+
+pub fn styled(value: f64, uncertainty: Option<f64>, style: Style) -> String {
+    let order = magnitude(value);
+    let is_count = value.fract() == 0.0 && value.abs() < 1e15 && style.digits.is_none();
+    let finest = if style.exact || is_count { last_digit(value).min(order - DEFAULT_DIGITS + 1) } else { order - style.digits.unwrap_or(DEFAULT_DIGITS) + 1 };
+    // An uncertainty shows when it reaches the digits that would be printed without it.
+    let uncertainty = uncertainty.filter(|spread| *spread > 0.0 && (value == 0.0 || *spread >= 0.5 * 10f64.powi(finest)));
+    let last = match uncertainty {
+        Some(spread) if style.plain && value != 0.0 => magnitude(spread).clamp(finest, order.max(finest)),
+        Some(spread) => (magnitude(spread) - 1).max(if value == 0.0 { i32::MIN } else { finest }),
+        None if style.digits.is_some() => finest,
+        None => finest.max(last_digit(value)),
+    };
+    let uncertainty = uncertainty.filter(|_| !style.plain);
+    let order = order.max(uncertainty.map_or(i32::MIN, magnitude));
+    let order = if value == 0.0 { uncertainty.map_or(0, magnitude) } else { order };
+    let exponent = if order < -4 || (order >= 6 && (last > 0 || order >= 15)) { order } else { 0 };
+    let digits = |number: f64| {
+        let rounded = if last > exponent { (number / 10f64.powi(last)).round() * 10f64.powi(last) } else { number };
+        format!("{:.*}", (exponent - last).clamp(0, 20) as usize, rounded / 10f64.powi(exponent)).replace('-', "−")
+    };
+    match (uncertainty, exponent) {
+        (None, 0) => digits(value + 0.0),
+        (None, _) => format!("{} × 10{}", digits(value), raised(exponent)),
+        (Some(spread), 0) => format!("{} ± {}", digits(value), digits(spread)),
+        (Some(spread), _) => format!("({} ± {}) × 10{}", digits(value), digits(spread), raised(exponent)),
+    }
+}
+
+pub fn number(value: f64) -> String {
+    styled(value, None, Style::default())
+}
+
+pub fn with_unit(number: &str, unit: &str) -> String {
+    match unit {
+        "" => number.to_owned(),
+        "%" | "°" if number.contains('±') && !number.starts_with('(') => format!("({number}){unit}"),
+        "%" | "°" => format!("{number}{unit}"),
+        _ => format!("{number} {unit}"),
+    }
+}
+
+/// A measurement for a page, an appendix or a brief.
+pub fn show(measurement: &Measurement) -> String {
+    let Some(reading) = &measurement.value else { return "not found".to_owned() };
+    let unit = measurement.unit.as_deref().filter(|unit| !crate::evidence::reader::Unit::declared(unit).is_none());
+    let spread = |index| measurement.uncertainty.as_ref().map(|spread| spread.at(index));
+    let one = |index: usize, plain| styled(reading.at(index), spread(index), Style { plain, ..Style::default() });
+    let some = |indices: std::ops::Range<usize>| join(indices.map(|index| one(index, true)), ", ");
+    let numbers = match reading {
+        Reading::Number(_) => one(0, false),
+        Reading::List(list) if list.len() <= LISTED_IN_FULL => format!("[{}]", some(0..list.len())),
+        Reading::List(list) => format!("[{}, …, {}] ({} values)", some(0..4), some(list.len() - 3..list.len()), list.len()),
+    };
+    with_unit(&numbers, unit.unwrap_or_default())
+}

@@ -1,0 +1,96 @@
+//! What a user can ask of a project, and how it can be refused. Commands cross the private socket as JSON.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    controller::Phase,
+    project::{ids::*, records::*},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "command", rename_all = "snake_case")]
+pub enum Command {
+    /// This and the next three answer with the status object, as does every command not described otherwise.
+    Start,
+    Resume { stages: Option<u32> },
+    Pause,
+    Cancel,
+    /// Answers with `pdf` and `pages`, or at once when it is not to wait.
+    Render { wait: bool },
+    /// Answers with a list of what `warrant attach` prints for each file. A file's fault is an `error` in that list.
+    Attach { files: Vec<Upload> },
+    /// Copies a file to `data/`. Answers with `path` and `request`.
+    AddData { file: Upload },
+    /// Answers with the request.
+    Request { title: String, doi: Option<String> },
+    DropRequest { request: RequestId },
+    CorrectSource { source: SourceId, record: Box<Record> },
+    /// Moves a source's file to the paper that `request` asks for, or else to a source of its own.
+    Rematch { source: SourceId, request: Option<RequestId> },
+    /// Answers when the runs have ended, with `id`, `sound`, `measurements` and `reasons`.
+    Experiment { title: String, code: String, design: Box<Design> },
+    Approve { experiment: ExperimentId },
+    /// Spares an experiment its extra runs, which the paper then states.
+    Waive { experiment: ExperimentId },
+    /// Answers with the claim.
+    Claim { offer: Offer },
+    Withdraw { claim: ClaimId },
+    Dispute { claim: ClaimId, why: String },
+    /// Rewrites a block, or adds one at the end of the section. Answers with `id`, `status` and `reasons`.
+    Write { section: Section, replaces: Option<BlockId>, content: Content },
+    RemoveBlock { block: BlockId },
+    /// Saves the constitution or the plan, unless the file's SHA-256 is no longer `based_on`.
+    Edit { path: String, text: String, based_on: String },
+    Note { text: String },
+    Answer { question: QuestionId, text: String },
+    Force { phase: Phase },
+    SetOptions { options: Box<Options> },
+}
+
+/// A file that the process holding the project can read, and the name by which the user knows it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Upload {
+    pub path: PathBuf,
+    pub name: String,
+}
+
+/// What is left out takes its default.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct NewProject {
+    pub title: String,
+    pub question: Option<String>,
+    pub min_stages: Option<u32>,
+    pub max_stages: Option<u32>,
+    pub max_usd: Option<f64>,
+    pub max_tokens: Option<u64>,
+    pub stall_limit: Option<u32>,
+    /// A value of the form's own, so that sending it twice creates one project.
+    pub form: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Refusal {
+    NotFound(String),
+    /// The project's status, or somebody else's edit, forbids it.
+    Conflict(String),
+    Invalid(String),
+    Failed(String),
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (Self::NotFound(message) | Self::Conflict(message) | Self::Invalid(message) | Self::Failed(message)) = self;
+        f.write_str(message)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+impl From<anyhow::Error> for Refusal {
+    fn from(error: anyhow::Error) -> Self {
+        error.downcast().unwrap_or_else(|error| Self::Failed(format!("{error:#}")))
+    }
+}

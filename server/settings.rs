@@ -1,0 +1,117 @@
+//! Settings by name: flags, then the environment, then `warrant.toml`, then the connection saved from the Lab.
+//! Each module reads its own into a typed value.
+
+use std::{
+    collections::BTreeMap,
+    fmt::Display,
+    io::Write,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use crate::text::{decode, join};
+
+const FILE: &str = "warrant.toml";
+const SAVED_FILE: &str = "model.toml";
+/// A saved URL or key belongs to the saved model, and must never reach another.
+const CONNECTION: [&str; 5] = ["MODEL", "MODEL_URL", "MODEL_KEY", "MODEL_CONTEXT", "MODEL_PRICE"];
+
+/// Names are those of the environment without `WARRANT_`. There is no `Debug`, because keys are in here.
+#[derive(Clone, Default)]
+pub struct Settings(BTreeMap<String, String>);
+
+impl Settings {
+    pub fn load() -> Result<Self> {
+        let mut values = read_file(Path::new(FILE))?;
+        let environment = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.to_str()?.strip_prefix("WARRANT_")?.to_owned(), value.into_string().ok()?))
+        });
+        values.extend(environment.filter(|(_, value)| !value.trim().is_empty()));
+        if !CONNECTION[..3].iter().any(|name| values.contains_key(*name)) {
+            let mut saved = read_file(&config_folder().join(SAVED_FILE))?;
+            saved.append(&mut values);
+            values = saved;
+        }
+        Ok(Self(values))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.0.insert(name.to_owned(), value.into());
+    }
+
+    pub fn parse<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
+        let invalid = |value: &str, error| anyhow!("WARRANT_{name} cannot be {value:?}: {error}");
+        self.get(name).map(|value| value.parse().map_err(|error| invalid(value, error))).transpose()
+    }
+
+    pub fn workspace(&self) -> PathBuf {
+        self.get("PROJECTS").unwrap_or("projects").into()
+    }
+
+    /// These settings with another model connection, given in the order of `CONNECTION`.
+    pub fn with_connection(&self, values: [&str; 5]) -> Self {
+        let mut changed = self.clone();
+        CONNECTION.iter().zip(values).for_each(|(name, value)| changed.set(name, value));
+        changed
+    }
+
+    /// Keeps the model connection for later starts, in a file that only its owner can read.
+    pub fn save_connection(&self) -> Result<()> {
+        let entry = |name: &&str| Some((name.to_lowercase(), self.get(name)?.into()));
+        let table: toml::Table = CONNECTION.iter().filter_map(entry).collect();
+        let folder = config_folder();
+        std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+        file.write_all(table.to_string().as_bytes())?;
+        file.persist(folder.join(SAVED_FILE))?;
+        Ok(())
+    }
+}
+
+fn read_file(path: &Path) -> Result<BTreeMap<String, String>> {
+    let text = match std::fs::read(path) {
+        Ok(bytes) => decode(&bytes),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(BTreeMap::new()),
+        Err(error) => bail!("cannot read {}: {error}", path.display()),
+    };
+    // The parser's own report quotes the line, which may hold a key.
+    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+        let line = error.span().and_then(|span| text.get(..span.start)).map_or(1, |before| before.split('\n').count());
+        anyhow!("{} is not valid TOML at line {line}: {}", path.display(), error.message())
+    })?;
+    let mut values = BTreeMap::new();
+    flatten("", &table, &mut values);
+    Ok(values)
+}
+
+fn flatten(prefix: &str, table: &toml::Table, values: &mut BTreeMap<String, String>) {
+    let plain = |value: &toml::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    for (key, value) in table {
+        let name = format!("{prefix}{}", key.to_uppercase().replace('-', "_").trim_start_matches("WARRANT_"));
+        match value {
+            toml::Value::Table(inner) => flatten(&format!("{name}_"), inner, values),
+            toml::Value::Array(items) => drop(values.insert(name, join(items.iter().map(plain), ","))),
+            _ => drop(values.insert(name, plain(value))),
+        }
+    }
+}
+
+fn user_folder(variable: &str, below_home: &str) -> PathBuf {
+    let chosen = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    chosen.unwrap_or_else(|| std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(below_home)).join("warrant")
+}
+
+fn config_folder() -> PathBuf {
+    user_folder("XDG_CONFIG_HOME", ".config")
+}
+
+/// Holds the Python environment and caches that belong to no project.
+pub fn data_folder() -> PathBuf {
+    user_folder("XDG_DATA_HOME", ".local/share")
+}
