@@ -1,0 +1,54 @@
+// Elements that draw themselves from their attributes, so that a morph needs only to change those.
+const UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+
+class TimeAgo extends HTMLElement {
+  static observedAttributes = ["at"];
+
+  attributeChangedCallback() {
+    const seconds = (Date.now() - this.getAttribute("at")) / 1000;
+    const [unit, size] = UNITS.find(([, size]) => seconds >= 2 * size) ?? [];
+    const text = unit ? `${Math.floor(seconds / size)} ${unit} ago` : "just now";
+    if (this.textContent !== text) this.textContent = text;
+  }
+}
+customElements.define("time-ago", TimeAgo);
+setInterval(() => document.querySelectorAll("time-ago").forEach((time) => time.attributeChangedCallback()), 1000);
+
+let loading;
+function loadKatex() {
+  return (loading ??= new Promise((resolve, reject) => {
+    const styles = Object.assign(document.createElement("link"), { rel: "stylesheet", href: "/static/vendor/katex/katex.min.css" });
+    const script = Object.assign(document.createElement("script"), { src: "/static/vendor/katex/katex.min.js" });
+    Object.assign(script, { onload: () => resolve(withoutInlineStyles(window.katex)), onerror: reject });
+    document.head.append(styles, script);
+  }));
+}
+
+// KaTeX sizes some accents with a style attribute, which the content policy forbids. A style property is allowed.
+function withoutInlineStyles(katex) {
+  const svg = katex.__domTree.SvgNode.prototype;
+  const toNode = svg.toNode;
+  svg.toNode = function () {
+    const { style = "", ...attributes } = this.attributes;
+    const node = toNode.call({ ...this, attributes });
+    node.style.cssText = style;
+    return node;
+  };
+  return katex;
+}
+
+class TexMath extends HTMLElement {
+  static observedAttributes = ["tex"];
+
+  async attributeChangedCallback() {
+    try {
+      const katex = await loadKatex();
+      // A filled placeholder may hold a per cent sign, which would begin a comment.
+      const tex = this.getAttribute("tex").replace(/(?<!\\)%/g, "\\%");
+      katex.render(tex, this, { displayMode: this.hasAttribute("display"), strict: "ignore", maxSize: 10 });
+    } catch {
+      this.textContent = this.getAttribute("tex");
+    }
+  }
+}
+customElements.define("tex-math", TexMath);

@@ -1,0 +1,90 @@
+// Sends forms without leaving the page, so that a refusal never costs what was typed.
+import { refresh, toast } from "./live.js";
+
+// Updates leave a form alone from its first keystroke until it has been accepted.
+export const hold = (form) => form?.setAttribute("hx-morph-skip", "");
+const isHeld = (form) => form.hasAttribute("hx-morph-skip");
+
+document.addEventListener("input", (event) => hold(event.target.form));
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (form.method !== "post" || form.matches("[data-native], .drop")) return;
+  event.preventDefault();
+  if (form.ariaBusy === "true" || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+  const wasHeld = isHeld(form);
+  hold(form);
+  form.ariaBusy = "true";
+  form.querySelector(".outcome")?.remove();
+  const isLeaving = await send(form, wasHeld).catch(() => report(form, wasHeld, "The Lab did not answer. Is it running?"));
+  if (!isLeaving) form.ariaBusy = null;
+});
+
+// A page restored by the Back button must not keep a spent form.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) document.querySelectorAll("form[aria-busy]").forEach(release);
+});
+
+function release(form) {
+  form.removeAttribute("hx-morph-skip");
+  form.ariaBusy = null;
+  form.reset();
+}
+
+async function send(form, wasHeld) {
+  const sent = new URLSearchParams(new FormData(form));
+  const response = await fetch(form.action, { method: "POST", body: sent, headers: { accept: "application/json" } });
+  if (response.ok && response.redirected) {
+    await response.text();
+    if ("follow" in form.dataset) {
+      location.assign(response.url);
+      return true;
+    }
+    return accept(form, sent);
+  }
+  const answer = await response.json();
+  if (response.ok) return say(form, answer.message, !answer.ok);
+  if (response.status === 409 && form.elements.based_on) return explainConflict(form, answer.error);
+  report(form, wasHeld, answer.error);
+  await refresh();
+}
+
+async function accept(form, sent) {
+  if (form.dataset.done) toast(form.dataset.done);
+  if (String(new URLSearchParams(new FormData(form))) !== String(sent)) {
+    // More was typed meanwhile, and stays.
+    await refresh();
+    return rebase(form);
+  }
+  form.removeAttribute("hx-morph-skip");
+  await refresh();
+  if (!isHeld(form)) form.reset();
+}
+
+function rebase(form) {
+  if (form.elements.based_on) form.elements.based_on.value = document.getElementById("saved").dataset.hash;
+}
+
+async function explainConflict(form, error) {
+  await refresh();
+  rebase(form);
+  say(form, `${error}\nYour text is still here, and the other version is under “As saved”. Save again to replace it.`, true);
+}
+
+// A lone button has no room for a message.
+function report(form, wasHeld, message) {
+  if (wasHeld || !form.matches(".action")) return say(form, message, true);
+  form.removeAttribute("hx-morph-skip");
+  toast(message, true);
+}
+
+function say(form, message, isBad) {
+  const outcome = Object.assign(document.createElement("p"), { textContent: message, role: isBad ? "alert" : "status" });
+  outcome.className = `outcome notice lines ${isBad ? "bad" : "good"}`;
+  form.append(outcome);
+}
+
+document.addEventListener("click", (event) => {
+  const offer = event.target.closest("button[data-model]");
+  if (offer) offer.form.elements.model.value = offer.dataset.model;
+});

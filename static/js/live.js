@@ -1,0 +1,100 @@
+// Keeps the page current: when its project's version changes, it is fetched again and morphed in place.
+import { listen } from "./stream.js";
+
+const PAUSE_MS = 400;
+const page = () => document.getElementById("page");
+const offline = document.getElementById("offline");
+const project = page().dataset.project;
+const isLive = "live" in page().dataset;
+const seenKey = `warrant-seen:${project}`;
+const lastSeenRow = document.getElementById("now") && remembered();
+
+let wanted; // The newest version announced.
+let shown = page().dataset.version;
+let isCatchingUp = false;
+let refreshing = Promise.resolve();
+
+function remembered(row) {
+  try {
+    return row === undefined ? localStorage.getItem(seenKey) : localStorage.setItem(seenKey, row);
+  } catch {
+    return null;
+  }
+}
+
+// Only the overview reports what is new, so only it counts as having seen it.
+function markSeen() {
+  if (document.getElementById("now")) remembered(page().dataset.version.split(".")[0]);
+}
+
+async function fetchAndMorph() {
+  const url = new URL(location);
+  if (lastSeenRow) url.searchParams.set("since", lastSeenRow);
+  const response = await fetch(url, { headers: { accept: "text/html" } });
+  const text = await response.text();
+  if (!response.ok) return toast("This page can no longer be updated. Reload it to see why.", true);
+  await htmx.swap({ text, target: page(), sourceElement: page(), select: "#page", swap: "outerMorph" });
+  markSeen();
+}
+
+// One at a time, so that an older page never replaces a newer one. Resolves to whether the Lab answered.
+export function refresh() {
+  refreshing = refreshing.then(fetchAndMorph).then(() => true, () => false);
+  return refreshing;
+}
+
+async function catchUp() {
+  if (isCatchingUp) return;
+  isCatchingUp = true;
+  while (isLive && wanted !== undefined && wanted !== shown && !document.hidden && offline.hidden) {
+    const version = wanted;
+    if (await refresh()) shown = version;
+    await new Promise((resume) => setTimeout(resume, PAUSE_MS));
+  }
+  isCatchingUp = false;
+}
+
+function hear(versions) {
+  offline.hidden = versions !== null;
+  if (versions === null) return;
+  wanted = project ? (versions[project] ?? "gone") : JSON.stringify(versions);
+  catchUp();
+}
+
+// Without a shared worker, a tab holds a connection only while it is visible.
+function listenAlone() {
+  let close;
+  const follow = () => {
+    close?.();
+    close = document.hidden ? null : listen(hear);
+  };
+  document.addEventListener("visibilitychange", follow);
+  follow();
+}
+
+function listenShared() {
+  new BroadcastChannel("warrant-versions").onmessage = (event) => hear(event.data);
+  const worker = new SharedWorker("/static/js/stream-worker.js", { type: "module" });
+  worker.port.onmessage = (event) => hear(event.data);
+  worker.onerror = listenAlone;
+}
+
+let toastTimer;
+export function toast(message, isBad = false) {
+  const element = document.getElementById("toast");
+  Object.assign(element, { textContent: message, hidden: false, className: isBad ? "bad" : "" });
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (element.hidden = true), isBad ? 12000 : 4000);
+}
+
+if (isLive) {
+  try {
+    listenShared();
+  } catch {
+    listenAlone();
+  }
+  document.addEventListener("visibilitychange", catchUp);
+  addEventListener("pageshow", (event) => event.persisted && refresh());
+  if (lastSeenRow) refresh();
+  else markSeen();
+}

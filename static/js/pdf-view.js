@@ -1,0 +1,142 @@
+// <pdf-view src page quote>: a PDF drawn by pdf.js. With a quote it shows that page alone, the passage highlighted.
+const VENDOR = "/static/vendor/pdfjs/";
+const MAX_PAGES = 500;
+const MAX_PIXELS = 8e6;
+// How much of each end of a quote must be found when the whole is not, as where a formula or a page break splits it.
+const END_LETTERS = 24;
+
+let library, worker;
+async function open(url) {
+  const pdfjs = (library ??= await import(`${VENDOR}pdf.min.mjs`));
+  pdfjs.GlobalWorkerOptions.workerSrc = `${VENDOR}pdf.worker.min.mjs`;
+  worker ??= new pdfjs.PDFWorker({ verbosity: 0 });
+  return pdfjs.getDocument({ url, worker, verbosity: 0, useWasm: false, wasmUrl: VENDOR, standardFontDataUrl: VENDOR });
+}
+
+class PdfView extends HTMLElement {
+  static observedAttributes = ["src", "page", "quote"];
+  #wanted;
+  #task;
+  #watcher;
+
+  connectedCallback() {
+    // Waits until a morph has finished moving the element and changing its attributes.
+    queueMicrotask(() => this.#update());
+  }
+  attributeChangedCallback() {
+    this.connectedCallback();
+  }
+  disconnectedCallback() {
+    this.connectedCallback();
+  }
+
+  async #update() {
+    const [src, page, quote] = PdfView.observedAttributes.map((name) => this.getAttribute(name));
+    const wanted = this.isConnected ? JSON.stringify([src, page, quote]) : undefined;
+    if (wanted === this.#wanted) return;
+    this.#wanted = wanted;
+    if (!wanted) return this.#adopt();
+    try {
+      const task = await open(src);
+      const pdf = await task.promise;
+      const first = await pdf.getPage(Math.min(Number(page), pdf.numPages));
+      if (wanted !== this.#wanted) return task.destroy();
+      this.#adopt(task);
+      this.#layOut(pdf, first, quote);
+    } catch {
+      const link = Object.assign(document.createElement("a"), { href: src, textContent: "Open the file" });
+      if (wanted === this.#wanted) this.replaceChildren("This PDF cannot be shown here. ", link);
+    }
+  }
+
+  #adopt(task) {
+    this.#watcher?.disconnect();
+    this.#task?.destroy();
+    this.#task = task;
+  }
+
+  // Every page gets an empty sheet at once, and is drawn only while it is near the visible part.
+  #layOut(pdf, first, quote) {
+    const { width, height } = first.getViewport({ scale: 1 });
+    const all = Array.from({ length: Math.min(pdf.numPages, MAX_PAGES) }, (_, index) => index + 1);
+    const sheets = (quote ? [first.pageNumber] : all).map((number) => {
+      const sheet = Object.assign(document.createElement("div"), { className: "sheet" });
+      sheet.dataset.page = number;
+      sheet.style.aspectRatio = width / height;
+      return sheet;
+    });
+    const place = this.querySelector(".sheet") ? this.scrollTop : undefined;
+    this.replaceChildren(...sheets);
+    this.scrollTop = place ?? (quote ? 0 : (sheets[first.pageNumber - 1]?.offsetTop ?? 0) - sheets[0].offsetTop);
+    const show = async ({ target, isIntersecting }) => {
+      if (!isIntersecting) return target.replaceChildren();
+      const mark = await draw(pdf, target, quote);
+      if (mark) this.scrollTop += mark.getBoundingClientRect().top - this.getBoundingClientRect().top - this.clientHeight / 3;
+    };
+    // Drawing is abandoned with an error when a new render replaces the document.
+    const watch = (entries) => entries.forEach((entry) => show(entry).catch(() => {}));
+    this.#watcher = new IntersectionObserver(watch, { root: this, rootMargin: "100% 0px" });
+    sheets.forEach((sheet) => this.#watcher.observe(sheet));
+  }
+}
+
+async function draw(pdf, sheet, quote) {
+  const page = await pdf.getPage(Number(sheet.dataset.page));
+  const natural = page.getViewport({ scale: 1 });
+  const sharp = (sheet.clientWidth * Math.max(devicePixelRatio, 2)) / natural.width;
+  const viewport = page.getViewport({ scale: Math.min(sharp, Math.sqrt(MAX_PIXELS / natural.width / natural.height)) });
+  const canvas = Object.assign(document.createElement("canvas"), { width: viewport.width, height: viewport.height });
+  const layer = Object.assign(document.createElement("div"), { className: "textLayer" });
+  await page.render({ canvas, viewport }).promise;
+  sheet.style.aspectRatio = natural.width / natural.height;
+  // One PDF point as a share of the sheet's width, so that the text follows the picture at any size.
+  layer.style.setProperty("--point", `${100 / natural.width}cqw`);
+  sheet.replaceChildren(canvas, layer);
+  const text = new library.TextLayer({ textContentSource: page.streamTextContent(), container: layer, viewport: natural });
+  await text.render();
+  return quote ? highlight(text.textDivs, quote) : null;
+}
+
+const bare = (text) => text.normalize("NFKD").toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+
+// The range of `quote` among the page's letters.
+function locate(letters, quote) {
+  const whole = letters.indexOf(quote);
+  if (whole >= 0) return [whole, whole + quote.length];
+  const start = letters.indexOf(quote.slice(0, END_LETTERS));
+  const last = letters.indexOf(quote.slice(-END_LETTERS), Math.max(start, 0));
+  if (start >= 0 && last >= 0 && last - start < 2 * quote.length) return [start, last + END_LETTERS];
+  let length = END_LETTERS;
+  if (start >= 0) {
+    while (letters[start + length] === quote[length]) length++;
+    return [start, start + length];
+  }
+  if (last < 0) return [0, 0];
+  const end = last + END_LETTERS;
+  while (length < end && letters[end - length - 1] === quote.at(-length - 1)) length++;
+  return [end - length, end];
+}
+
+function highlight(spans, quote) {
+  const places = [];
+  let letters = "";
+  for (const span of spans) {
+    for (const { 0: character, index } of span.textContent.matchAll(/./gu)) {
+      letters += bare(character);
+      while (places.length < letters.length) places.push({ span, start: index, end: index + character.length });
+    }
+  }
+  const ranges = new Map();
+  for (const { span, start, end } of places.slice(...locate(letters, bare(quote)))) {
+    ranges.set(span, [ranges.get(span)?.[0] ?? start, end]);
+  }
+  const marks = [...ranges].map(([span, [start, end]]) => {
+    const text = span.textContent;
+    const mark = Object.assign(document.createElement("mark"), { textContent: text.slice(start, end) });
+    span.replaceChildren(text.slice(0, start), mark, text.slice(end));
+    return mark;
+  });
+  return marks[0];
+}
+
+customElements.define("pdf-view", PdfView);
