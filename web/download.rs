@@ -1,4 +1,4 @@
-//! A project's files as bytes. Only PDFs and raster images keep their type, so HTML and SVG never run in the Lab's origin.
+//! A project's files as bytes. Only PDFs and raster images keep their type, so HTML and SVG never run.
 
 use std::fs::File;
 

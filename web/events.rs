@@ -1,4 +1,4 @@
-//! Server-sent events. A stream reads snapshots at its client's pace and queues nothing, so a stuck client slows nobody.
+//! Server-sent events. A stream reads snapshots at its client's pace, so a stuck client slows nobody.
 
 use std::{collections::BTreeMap, convert::Infallible, time::Duration};
 
