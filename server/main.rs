@@ -1,1 +1,35 @@
-fn main(){}
+//! Warrant: a local web lab for long research projects. docs/architecture.md explains the layout.
+
+mod cli;
+mod controller;
+mod evidence;
+mod experiment;
+mod lab;
+mod library;
+mod model;
+mod paper;
+mod project;
+mod ralph;
+mod runtime;
+mod sandbox;
+mod settings;
+mod setup;
+mod stage;
+#[cfg(test)]
+mod testing;
+mod text;
+#[path = "../web/mod.rs"]
+mod web;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    // The binary is also its own confined helpers, which start no runtime.
+    let arguments: Vec<String> =
+        std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect();
+    match arguments.first().map_or("", String::as_str) {
+        first if first.starts_with("internal-sandbox") => sandbox::child_main(&arguments),
+        first if first.starts_with("internal-pdf") => library::child_main(&arguments),
+        _ => cli::main(),
+    }
+}

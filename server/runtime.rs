@@ -16,3 +16,8 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but aws-lc would add minutes to every build")]
+pub fn install_tls() {
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}

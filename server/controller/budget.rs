@@ -48,7 +48,9 @@ impl Budget {
             return Err("the maximum number of stages must be at least 1".to_owned());
         }
         if min > max {
-            return Err(format!("the minimum of {min} stages is above the maximum of {max}; lower it or raise the maximum"));
+            return Err(format!(
+                "the minimum of {min} stages is above the maximum of {max}; lower it or raise the maximum"
+            ));
         }
         if !(self.max_usd.is_finite() && self.max_usd >= 0.0) {
             return Err("the spending cap must be a number of dollars, zero or more".to_owned());
@@ -79,7 +81,10 @@ impl Budget {
     pub fn admit(state: &State, tokens: u64, usd: Option<f64>) -> Result<(), String> {
         let (budget, spent) = (&state.options.budget, state.spent);
         if spent.tokens.saturating_add(tokens) > budget.token_cap() {
-            return Err(format!("The next call may use {tokens} tokens, which would pass the cap of {} tokens.", budget.token_cap()));
+            return Err(format!(
+                "The next call may use {tokens} tokens, which would pass the cap of {} tokens.",
+                budget.token_cap()
+            ));
         }
         if let Some(usd) = usd.filter(|usd| spent.usd + usd > budget.max_usd) {
             return Err(format!("The next call may cost ${usd:.4}, which would pass the cap of ${}.", budget.max_usd));

@@ -80,7 +80,8 @@ impl Situation<'_> {
     fn wrap_up(&self) -> Option<Decision> {
         let state = self.state;
         let over_budget = state.pace.over_budget;
-        let cap = Budget::nearly_spent(state).or_else(|| over_budget.then(|| "the cap on money or tokens".to_owned()))?;
+        let cap =
+            Budget::nearly_spent(state).or_else(|| over_budget.then(|| "the cap on money or tokens".to_owned()))?;
         let why = format!("Little is left under {cap}, so the project is wrapping up.");
         let left = state.options.budget.max_stages.saturating_sub(state.stage_count());
         if !over_budget && left > 1 {
@@ -90,7 +91,8 @@ impl Situation<'_> {
             if !state.jobs.is_empty() && !state.pending_claims.is_empty() {
                 return Some(self.wait_for_jobs());
             }
-            let drafting = self.tasks.waiting(Phase::DraftPaper).filter(|_| left > 2 && !self.is_tired(Phase::DraftPaper));
+            let drafting =
+                self.tasks.waiting(Phase::DraftPaper).filter(|_| left > 2 && !self.is_tired(Phase::DraftPaper));
             if let Some(task) = drafting {
                 return Some(self.assign(task, &why));
             }
@@ -98,7 +100,10 @@ impl Situation<'_> {
         if left > 0 && state.needs_render() {
             return Some(self.assign(Task::render(), &why));
         }
-        Some(Decision::Stop(Status::Exhausted, format!("Too little is left under {cap}. Raise it and resume to go on.")))
+        Some(Decision::Stop(
+            Status::Exhausted,
+            format!("Too little is left under {cap}. Raise it and resume to go on."),
+        ))
     }
 
     /// Rule 2.
@@ -115,7 +120,9 @@ impl Situation<'_> {
             None if state.sources.is_empty() => "attach papers".to_owned(),
             None => "sharpen the constitution".to_owned(),
         };
-        let reason = format!("{limit} stages brought no durable progress. It would help to {help}, send a note or choose a stronger model; then resume.");
+        let reason = format!(
+            "{limit} stages brought no durable progress. It would help to {help}, send a note or choose a stronger model; then resume."
+        );
         Some(Decision::Stop(Status::Stalled, reason))
     }
 
@@ -144,7 +151,8 @@ impl Situation<'_> {
 
     fn resume_checkpoint(&self) -> Option<Decision> {
         let task = &self.state.checkpoint.as_ref()?.task;
-        let still_wanted = task.focus != Focus::Plan || self.tasks.planned.iter().any(|planned| planned.text == task.text);
+        let still_wanted =
+            task.focus != Focus::Plan || self.tasks.planned.iter().any(|planned| planned.text == task.text);
         let may_go_on = still_wanted && Budget::allows_phase(self.state, task.phase) && !self.is_tired(task.phase);
         may_go_on.then(|| self.assign(task.clone(), "A yielded task continues from its checkpoint."))
     }
@@ -160,7 +168,9 @@ impl Situation<'_> {
             return None;
         }
         let phases = self.proposed.into_iter().chain(Phase::ALL.iter().copied());
-        let mut tasks = phases.filter(|phase| *phase < Phase::ClaimAudit && !self.is_tired(*phase)).filter_map(|phase| self.tasks.waiting(phase));
+        let mut tasks = phases
+            .filter(|phase| *phase < Phase::ClaimAudit && !self.is_tired(*phase))
+            .filter_map(|phase| self.tasks.waiting(phase));
         Some(match tasks.find(|task| task.role != Some(Role::Analyst) || task.focus != Focus::Plan) {
             Some(task) => self.assign(task, "Other work goes on while an experiment is under way."),
             None if approval => Decision::Wait("Waiting for the user to approve an experiment.".to_owned()),
@@ -185,7 +195,8 @@ impl Situation<'_> {
             return self.deepen();
         }
         let mut since_survey = state.stages.iter().rev().take(8).map(|stage| &stage.record);
-        let last_word = since_survey.find(|record| !matches!(record.assignment.task.role, None | Some(Role::Auditor)))?;
+        let last_word =
+            since_survey.find(|record| !matches!(record.assignment.task.role, None | Some(Role::Auditor)))?;
         let whole = !state.supported.is_empty() && missing_sections(state).is_empty();
         let mended = state.manuscript().all(|block| block.review.is_supported() || block.stage.is_none());
         if !(last_word.ready_to_close && whole && mended) || self.current_survey().is_some() {
@@ -195,7 +206,8 @@ impl Situation<'_> {
             return Some(self.assign(Task::render(), "The paper is rendered before its cold survey."));
         }
         let survey = Task::new(Role::Surveyor, Focus::General, "Judge whether the paper meets the constitution.");
-        let possible = state.paper_is_current() && Budget::allows_phase(state, survey.phase) && !self.is_tired(survey.phase);
+        let possible =
+            state.paper_is_current() && Budget::allows_phase(state, survey.phase) && !self.is_tired(survey.phase);
         possible.then(|| self.assign(survey, "Only a cold survey can close the project."))
     }
 
@@ -205,13 +217,20 @@ impl Situation<'_> {
         let surveyed_at = state.pace.last_turn.get(&Role::Surveyor).copied().unwrap_or(0);
         if state.pace.last_reflection < surveyed_at {
             let text = "The constitution is met before the minimum number of stages. Plan the work that would make the paper deeper, or add nothing if none is worth doing.";
-            return Some(self.assign(Task::new(Role::Planner, Focus::Depth, text), "The constitution was met before the minimum."));
+            return Some(
+                self.assign(
+                    Task::new(Role::Planner, Focus::Depth, text),
+                    "The constitution was met before the minimum.",
+                ),
+            );
         }
         if Phase::ALL.iter().any(|phase| !self.is_tired(*phase) && self.tasks.waiting(*phase).is_some()) {
             return None;
         }
         let done = state.stage_count();
-        let reason = format!("The constitution is met after {done} stages, and a replan found nothing worth doing. Lower the minimum from {minimum} to {done} and resume to close the project, or ask more in the constitution.");
+        let reason = format!(
+            "The constitution is met after {done} stages, and a replan found nothing worth doing. Lower the minimum from {minimum} to {done} and resume to close the project, or ask more in the constitution."
+        );
         (state.options.budget.stall_limit > 0).then_some(Decision::Stop(Status::Stalled, reason))
     }
 
@@ -233,7 +252,10 @@ impl Situation<'_> {
         let mut phases = self.state.policy.ranked(self.last_phase());
         phases.sort_by_key(|phase| (self.is_tired(*phase), (*phase as usize).abs_diff(wanted as usize)));
         let rested = phases.iter().filter(|phase| !self.is_tired(**phase));
-        rested.clone().find_map(|phase| self.tasks.waiting(*phase)).or_else(|| phases.iter().find_map(|phase| self.tasks.of(*phase)))
+        rested
+            .clone()
+            .find_map(|phase| self.tasks.waiting(*phase))
+            .or_else(|| phases.iter().find_map(|phase| self.tasks.of(*phase)))
     }
 
     /// Rules 4 and 5.
@@ -241,20 +263,28 @@ impl Situation<'_> {
         let wanted = self.proposed.or_else(|| self.tasks.planned.first().map(|task| task.role.phase()));
         let wanted = wanted.unwrap_or(self.last_phase().following());
         let (task, why) = match self.tasks.of(wanted) {
-            None if Budget::allows_phase(self.state, wanted) => (self.nearest(wanted), format!("{wanted} lacks its input.")),
+            None if Budget::allows_phase(self.state, wanted) => {
+                (self.nearest(wanted), format!("{wanted} lacks its input."))
+            }
             None => (self.nearest(wanted), format!("{wanted} has used its budget.")),
             Some(task) if self.is_tired(wanted) => {
                 let mut others = self.state.policy.ranked(self.last_phase());
                 others.retain(|phase| *phase != wanted && *phase != self.last_phase());
                 others.sort_by_key(|phase| self.is_tired(*phase));
                 let other = others.into_iter().find_map(|phase| self.tasks.of(phase));
-                (other.or(Some(task)), format!("Three stages of {wanted} brought no progress, so the learned policy chose."))
+                (
+                    other.or(Some(task)),
+                    format!("Three stages of {wanted} brought no progress, so the learned policy chose."),
+                )
             }
             task => (task, String::new()),
         };
         match task {
             Some(task) => self.assign(task, &why),
-            None => Decision::Stop(Status::Exhausted, "Every phase with work to do has used its budget. Raise one and resume.".to_owned()),
+            None => Decision::Stop(
+                Status::Exhausted,
+                "Every phase with work to do has used its budget. Raise one and resume.".to_owned(),
+            ),
         }
     }
 }

@@ -14,4 +14,4 @@ pub use budget::Budget;
 pub use decide::{Assignment, Decision, decide};
 pub use phase::{Phase, Role};
 pub use policy::{Policy, Reward};
-pub use tasks::{Focus, Task, World, auditable, missing_sections};
+pub use tasks::{Focus, Task, World, auditable, missing_sections, waiting_work};

@@ -73,7 +73,8 @@ impl Policy {
 
     /// Every phase, best first. Equal scores keep the order of the research cycle after `from`.
     pub fn ranked(&self, from: Phase) -> Vec<Phase> {
-        let mut phases: Vec<Phase> = std::iter::successors(Some(from.following()), |phase| Some(phase.following())).take(PHASES).collect();
+        let mut phases: Vec<Phase> =
+            std::iter::successors(Some(from.following()), |phase| Some(phase.following())).take(PHASES).collect();
         let score = |phase: Phase| self.phase_score(phase) + self.transition_score(from, phase);
         phases.sort_by(|a, b| score(*b).total_cmp(&score(*a)));
         phases

@@ -53,7 +53,12 @@ impl Task {
     }
 
     pub fn render() -> Self {
-        Self { phase: Phase::RenderPaper, role: None, text: "Write and compile the paper.".into(), focus: Focus::General }
+        Self {
+            phase: Phase::RenderPaper,
+            role: None,
+            text: "Write and compile the paper.".into(),
+            focus: Focus::General,
+        }
     }
 
     pub fn audit() -> Self {
@@ -67,7 +72,9 @@ impl Task {
 
 /// The claims and blocks that can be judged now, claims first. The others wait for a run or for their claims.
 pub fn auditable(state: &State) -> impl Iterator<Item = Subject> {
-    let settled = |id: &ExperimentId| state.experiments.get(id).is_none_or(|found| !found.needs_run() && !found.needs_extra_runs());
+    let settled = |id: &ExperimentId| {
+        state.experiments.get(id).is_none_or(|found| !found.needs_run() && !found.needs_extra_runs())
+    };
     let claims = state.pending_claims.iter().filter_map(|id| state.claims.get(id));
     let claims = claims.filter(move |claim| claim.experiments.iter().all(settled));
     let blocks = state.manuscript().filter(move |block| {
@@ -81,13 +88,21 @@ pub fn auditable(state: &State) -> impl Iterator<Item = Subject> {
 /// The sections that have no paragraph yet, in the order in which they are best written.
 pub fn missing_sections(state: &State) -> Vec<Section> {
     use Section::*;
-    let computed = state.supported.iter().filter_map(|id| state.claims.get(id)).any(|claim| !claim.experiments.is_empty());
+    let computed =
+        state.supported.iter().filter_map(|id| state.claims.get(id)).any(|claim| !claim.experiments.is_empty());
     let written = |section: Section| {
         let is_body = |content: &Content| matches!(content, Content::Paragraph { .. } | Content::Title { .. });
         state.section(section).any(|block| !block.review.is_rejected() && is_body(&block.content))
     };
     let order = [Results, Methods, Verification, Introduction, Discussion, Limitations, Conclusions, Abstract, Front];
     order.into_iter().filter(|section| !written(*section) && (computed || *section != Verification)).collect()
+}
+
+/// The phases in which something waits, as advice to the model.
+pub fn waiting_work(state: &State) -> Vec<Phase> {
+    let world = World::default();
+    let tasks = Tasks::new(state, &world);
+    Phase::ALL.iter().copied().filter(|phase| tasks.waiting(*phase).is_some()).collect()
 }
 
 pub struct Tasks<'a> {
@@ -118,7 +133,11 @@ impl<'a> Tasks<'a> {
             Phase::LiteratureSearch => self.literature(),
             Phase::OpenQuestionMap | Phase::Hypothesis => None,
             Phase::ExperimentDesign => self.state.untested.get_min().map(|id| {
-                Task::new(Role::Designer, Focus::Hypothesis(*id), format!("Design an experiment that could refute {id}."))
+                Task::new(
+                    Role::Designer,
+                    Focus::Hypothesis(*id),
+                    format!("Design an experiment that could refute {id}."),
+                )
             }),
             Phase::CodeExperiment => self.experiment(Experiment::needs_code).map(|found| {
                 let verb = if found.script.is_some() { "Mend" } else { "Write" };
@@ -142,30 +161,48 @@ impl<'a> Tasks<'a> {
         let task = |role, text: &str| Some(Task::new(role, Focus::General, text));
         let unseen_by = |role| state.pace.last_accepted > self.last_turn(role) && missing_sections(state).is_empty();
         match phase {
-            Phase::LiteratureSearch if self.world.can_search || self.last_turn(Role::Scout) == 0 => {
-                task(Role::Scout, "Find and score the papers that matter most to the question and are not yet in the library.")
-            }
+            Phase::LiteratureSearch if self.world.can_search || self.last_turn(Role::Scout) == 0 => task(
+                Role::Scout,
+                "Find and score the papers that matter most to the question and are not yet in the library.",
+            ),
             Phase::LiteratureSearch if !state.sources.is_empty() => {
                 task(Role::DeepReader, "Search the library for what the question still needs, and take notes.")
             }
-            Phase::OpenQuestionMap if state.notes.is_empty() || self.last_turn(Role::Synthesizer) > self.last_turn(Role::Planner) => {
-                task(Role::Planner, "Bring the plan up to date with what is known and what the constitution still needs.")
+            Phase::OpenQuestionMap
+                if state.notes.is_empty() || self.last_turn(Role::Synthesizer) > self.last_turn(Role::Planner) =>
+            {
+                task(
+                    Role::Planner,
+                    "Bring the plan up to date with what is known and what the constitution still needs.",
+                )
             }
-            Phase::OpenQuestionMap => task(Role::Synthesizer, "Say what the notes establish, and record what remains open."),
+            Phase::OpenQuestionMap => {
+                task(Role::Synthesizer, "Say what the notes establish, and record what remains open.")
+            }
             Phase::Hypothesis => match state.untested.get_max().and_then(|id| state.hypotheses.get(id)) {
-                Some(found) if found.objections.is_empty() && self.last_turn(Role::Theorist) > self.last_turn(Role::Provocateur) => {
+                Some(found)
+                    if found.objections.is_empty()
+                        && self.last_turn(Role::Theorist) > self.last_turn(Role::Provocateur) =>
+                {
                     Some(Task::new(Role::Provocateur, Focus::Hypothesis(found.id), format!("Attack {}.", found.id)))
                 }
-                _ => task(Role::Theorist, "State the falsifiable hypothesis whose test would best advance the question."),
+                _ => {
+                    task(Role::Theorist, "State the falsifiable hypothesis whose test would best advance the question.")
+                }
             },
             Phase::AnalyzeResult if state.pace.results > 0 || !state.notes.is_empty() => {
                 task(Role::Analyst, "Record the claims that the results and notes support and the paper still lacks.")
             }
-            Phase::ClaimAudit if unseen_by(Role::Critic) => task(Role::Critic, "Referee the paper, and turn each objection into a task."),
-            Phase::DraftPaper if unseen_by(Role::CoherenceReviewer) => {
-                task(Role::CoherenceReviewer, "Check that the paper reads as one argument, and turn each break into a task.")
+            Phase::ClaimAudit if unseen_by(Role::Critic) => {
+                task(Role::Critic, "Referee the paper, and turn each objection into a task.")
             }
-            Phase::DraftPaper if unseen_by(Role::Editor) => task(Role::Editor, "Run the linters and mend what they find."),
+            Phase::DraftPaper if unseen_by(Role::CoherenceReviewer) => task(
+                Role::CoherenceReviewer,
+                "Check that the paper reads as one argument, and turn each break into a task.",
+            ),
+            Phase::DraftPaper if unseen_by(Role::Editor) => {
+                task(Role::Editor, "Run the linters and mend what they find.")
+            }
             Phase::RenderPaper if state.needs_render() => Some(Task::render()),
             _ => None,
         }
@@ -189,7 +226,7 @@ impl<'a> Tasks<'a> {
     }
 
     fn experiment(&self, wanted: impl Fn(&Experiment) -> bool) -> Option<&'a Experiment> {
-        let idle = self.state.open_experiments.iter().filter(|id| !self.state.jobs.contains_key(id));
+        let idle = self.state.open_experiments.iter().filter(|id| !self.state.jobs.contains_key(*id));
         idle.filter_map(|id| self.state.experiments.get(id)).map(AsRef::as_ref).find(|found| wanted(found))
     }
 
@@ -200,7 +237,8 @@ impl<'a> Tasks<'a> {
     }
 
     pub fn awaits_approval(&self) -> bool {
-        self.state.options.approve_experiments && self.experiment(|found| found.needs_run() && !found.approved).is_some()
+        self.state.options.approve_experiments
+            && self.experiment(|found| found.needs_run() && !found.approved).is_some()
     }
 
     fn literature(&self) -> Option<Task> {
@@ -209,12 +247,20 @@ impl<'a> Tasks<'a> {
         }
         let unread = self.state.unread.iter().filter_map(|id| self.state.sources.get(id));
         let best = unread.min_by_key(|source| std::cmp::Reverse(source.score.unwrap_or(RELEVANT)))?;
-        Some(Task::new(Role::DeepReader, Focus::Source(best.id), format!("Read {} and take notes on what bears on the question.", best.id)))
+        Some(Task::new(
+            Role::DeepReader,
+            Focus::Source(best.id),
+            format!("Read {} and take notes on what bears on the question.", best.id),
+        ))
     }
 
     fn analysis(&self) -> Option<Task> {
         if let Some(found) = self.experiment(Experiment::needs_analysis) {
-            return Some(Task::new(Role::Analyst, Focus::Experiment(found.id), format!("Analyse the result of {}.", found.id)));
+            return Some(Task::new(
+                Role::Analyst,
+                Focus::Experiment(found.id),
+                format!("Analyse the result of {}.", found.id),
+            ));
         }
         let text = "Record the claims about earlier work that the notes support and the paper needs.";
         (self.state.pace.fresh_notes > 0).then(|| Task::new(Role::Analyst, Focus::General, text))
@@ -233,7 +279,10 @@ impl<'a> Tasks<'a> {
         }
         let unseen = newest.stage.is_none_or(|stage| stage >= self.last_turn(Role::PaperWriter));
         if unseen && !state.placed_claims().contains(&newest.id) {
-            return task(Section::Results, "Work the supported claims that the paper does not yet use into it.".to_owned());
+            return task(
+                Section::Results,
+                "Work the supported claims that the paper does not yet use into it.".to_owned(),
+            );
         }
         None
     }

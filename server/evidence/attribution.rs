@@ -13,18 +13,30 @@ const QUOTATION_WORDS: usize = 4;
 pub fn judge(text: &str, known: &str) -> Vec<Reason> {
     let mut reasons = Vec::new();
     for found in pattern!(r#""([^"]+)"|“([^”]+)”|``(.+?)''"#).captures_iter(text) {
-        let quoted = found.iter().skip(1).flatten().next().map_or("", |inner| inner.as_str()).trim_end_matches(['.', ',']);
-        if quoted.split_whitespace().count() >= QUOTATION_WORDS && quote::find(known, quoted).is_none() && !known.contains(quoted) {
-            let message = format!("The quotation \"{}\" is in no cited passage. Quote exactly, or drop the quotation marks.", clip(quoted, 80));
+        let quoted =
+            found.iter().skip(1).flatten().next().map_or("", |inner| inner.as_str()).trim_end_matches(['.', ',']);
+        if quoted.split_whitespace().count() >= QUOTATION_WORDS
+            && quote::find(known, quoted).is_none()
+            && !known.contains(quoted)
+        {
+            let message = format!(
+                "The quotation \"{}\" is in no cited passage. Quote exactly, or drop the quotation marks.",
+                clip(quoted, 80)
+            );
             reasons.push(Reason::new("unsupported_quotation", message));
         }
     }
-    let reference = pattern!(r"(\p{Lu}[\p{L}'-]+)\s+et\s+al\b|(\p{Lu}[\p{L}'-]+)(?:\s+\(|,\s+)(?:1[6-9]|20)[0-9]{2}[a-z]?[);]|(\b10\.[0-9]{4,9}/[^\s,;)]*[^\s,;).]|https?://[^\s,;)]*[^\s,;).])");
+    let reference = pattern!(
+        r"(\p{Lu}[\p{L}'-]+)\s+et\s+al\b|(\p{Lu}[\p{L}'-]+)(?:\s+\(|,\s+)(?:1[6-9]|20)[0-9]{2}[a-z]?[);]|(\b10\.[0-9]{4,9}/[^\s,;)]*[^\s,;).]|https?://[^\s,;)]*[^\s,;).])"
+    );
     let known = deunicode::deunicode(known).to_lowercase();
     for found in reference.captures_iter(text) {
         let name = found.iter().skip(1).flatten().next().map_or("", |name| name.as_str());
         if !known.contains(&deunicode::deunicode(name).to_lowercase()) {
-            let message = format!("\"{}\" refers to work that is not among the cited sources. Cite a claim or a source by its ID; the bibliography is built from the library.", clip(&found[0], 80));
+            let message = format!(
+                "\"{}\" refers to work that is not among the cited sources. Cite a claim or a source by its ID; the bibliography is built from the library.",
+                clip(&found[0], 80)
+            );
             reasons.push(Reason::new("unknown_reference", message));
         }
     }

@@ -76,26 +76,33 @@ impl Gate<'_> {
         let mut register = Register::Prose;
         if let Content::Equation { math, grounds, .. } = &block.content {
             contents.check_math(math);
-            contents.claims.extend(pattern!(r"\bC[0-9]+\b").find_iter(grounds).filter_map(|id| id.as_str().parse::<ClaimId>().ok()));
+            contents.claims.extend(
+                pattern!(r"\bC[0-9]+\b").find_iter(grounds).filter_map(|id| id.as_str().parse::<ClaimId>().ok()),
+            );
             (contents.texts, register) = (vec![format!("${math}$")], Register::Equation);
         }
         let Contents { texts, claims, sources, mut reasons } = contents;
         (block.claims, block.sources) = (claims.into_iter().collect(), sources.into_iter().collect());
         reasons.extend(self.judge_references(&block));
-        let cited: Vec<&Claim> = block.claims.iter().filter_map(|id| self.state.claims.get(id)).map(AsRef::as_ref).collect();
+        let cited: Vec<&Claim> =
+            block.claims.iter().filter_map(|id| self.state.claims.get(id)).map(AsRef::as_ref).collect();
         let passages = || cited.iter().flat_map(|claim| &claim.passages);
         let mut grounds = Grounds::new(self.state);
         passages().for_each(|passage| grounds.add(&passage.text));
-        let checks = cited.iter().flat_map(|claim| &claim.offer.checks).filter_map(|check| Check::read(check, self.state).ok());
+        let checks =
+            cited.iter().flat_map(|claim| &claim.offer.checks).filter_map(|check| Check::read(check, self.state).ok());
         grounds.bounds = checks.filter(|check| check.holds).flat_map(|check| check.bounds()).collect();
-        let all_sources: Vec<SourceId> = passages().map(|passage| passage.source).chain(block.sources.iter().copied()).collect();
+        let all_sources: Vec<SourceId> =
+            passages().map(|passage| passage.source).chain(block.sources.iter().copied()).collect();
         let known = self.known_words(passages(), &all_sources);
         let mut used: BTreeSet<Reference> = BTreeSet::new();
         for text in &texts {
             let Some(placeholders) = self.placeholders(text, &mut reasons) else { continue };
             reasons.extend(grounds.judge(text, &placeholders, register));
             reasons.extend(attribution::judge(text, &known));
-            if !matches!(block.content, Content::Table { .. }) && placeholders.iter().any(Placeholder::is_too_long_for_prose) {
+            if !matches!(block.content, Content::Table { .. })
+                && placeholders.iter().any(Placeholder::is_too_long_for_prose)
+            {
                 reasons.push(list_in_prose());
             }
             used.extend(placeholders.iter().flat_map(|found| found.scope.references()));
@@ -113,7 +120,9 @@ impl Gate<'_> {
         let mut experiments: BTreeSet<ExperimentId> = used.iter().map(|reference| reference.experiment).collect();
         match block.content {
             Content::Figure { experiment, .. } => drop(experiments.insert(experiment)),
-            Content::Paragraph { .. } | Content::Equation { .. } if matches!(block.section, Section::Methods | Section::Verification) => {
+            Content::Paragraph { .. } | Content::Equation { .. }
+                if matches!(block.section, Section::Methods | Section::Verification) =>
+            {
                 let claims = self.state.supported.iter().filter_map(|id| self.state.claims.get(id));
                 experiments.extend(claims.flat_map(|claim| claim.experiments.iter().copied()));
             }
@@ -124,12 +133,17 @@ impl Gate<'_> {
 
     fn judge_references(&self, block: &Block) -> Vec<Reason> {
         let state = self.state;
-        let lost = block.claims.iter().filter(|id| !state.supported.contains(id) && !state.pending_claims.contains(id));
-        let mut reasons: Vec<Reason> = lost.map(|id| Reason::new("claim_lost", format!("{id} is not a supported paper claim. Cite one that is."))).collect();
+        let lost =
+            block.claims.iter().filter(|id| !state.supported.contains(*id) && !state.pending_claims.contains(*id));
+        let mut reasons: Vec<Reason> = lost
+            .map(|id| Reason::new("claim_lost", format!("{id} is not a supported paper claim. Cite one that is.")))
+            .collect();
         for id in &block.sources {
             match state.sources.get(id) {
                 None => reasons.push(Reason::new("unknown_source", format!("There is no source {id}."))),
-                Some(source) if source.record.retracted => reasons.push(Reason::new("retracted", format!("{id} has been retracted."))),
+                Some(source) if source.record.retracted => {
+                    reasons.push(Reason::new("retracted", format!("{id} has been retracted.")))
+                }
                 Some(_) => {}
             }
         }
@@ -139,14 +153,27 @@ impl Gate<'_> {
     fn judge_form(&self, block: &Block) -> Result<(), Reason> {
         let refuse = |code: &str, message: String| Err(Reason::new(code, message));
         let (content, section) = (&block.content, block.section);
-        if content.anchor().is_some_and(|anchor| !pattern!(r"^[a-z]+:[a-zA-Z][\w-]{0,40}$").is_match(&anchor) || !anchor.is_ascii()) {
-            return refuse("bad_label", "A label is one short word of letters, digits and hyphens, without `fig:`, `eq:` or `tab:`.".to_owned());
+        if content
+            .anchor()
+            .is_some_and(|anchor| !pattern!(r"^[a-z]+:[a-zA-Z][\w-]{0,40}$").is_match(&anchor) || !anchor.is_ascii())
+        {
+            return refuse(
+                "bad_label",
+                "A label is one short word of letters, digits and hyphens, without `fig:`, `eq:` or `tab:`.".to_owned(),
+            );
         }
-        let is_front = matches!(content, Content::Title { .. } | Content::Keywords { .. } | Content::Nomenclature { .. });
-        if is_front != (section == Section::Front) || (section == Section::Abstract && !matches!(content, Content::Paragraph { .. })) {
+        let is_front =
+            matches!(content, Content::Title { .. } | Content::Keywords { .. } | Content::Nomenclature { .. });
+        if is_front != (section == Section::Front)
+            || (section == Section::Abstract && !matches!(content, Content::Paragraph { .. }))
+        {
             return refuse("wrong_section", "The title, keywords and nomenclature make up the front section, and the abstract holds only paragraphs.".to_owned());
         }
-        let main_text = if let Content::Equation { math, .. } = content { Some(math.clone()) } else { content.prose().into_iter().next() };
+        let main_text = if let Content::Equation { math, .. } = content {
+            Some(math.clone())
+        } else {
+            content.prose().into_iter().next()
+        };
         if main_text.is_none_or(|text| !text.contains(char::is_alphanumeric)) {
             return refuse("empty", "The block is empty. Write it, or leave it out.".to_owned());
         }

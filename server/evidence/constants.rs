@@ -44,13 +44,21 @@ pub fn is_named(quantity: &Quantity, text: &str) -> bool {
     let text = text.to_lowercase();
     let stands_as_word = |name: &str| {
         let is_letter = |c: Option<char>| c.is_some_and(char::is_alphabetic);
-        text.match_indices(name).any(|(at, _)| !is_letter(text[..at].chars().next_back()) && !is_letter(text[at + name.len()..].chars().next()))
+        text.match_indices(name).any(|(at, _)| {
+            !is_letter(text[..at].chars().next_back()) && !is_letter(text[at + name.len()..].chars().next())
+        })
     };
     // Fewer digits would match by chance, except beside a large power of ten.
     let fewest = if quantity.value.abs().log10().abs() > 5.0 { 1 } else { 3 };
     let decimals = quantity.significant_digits.clamp(fewest, 15) - 1;
     CONSTANTS.iter().filter(|constant| constant.called.split('|').any(stands_as_word)).any(|constant| {
-        let factor = if quantity.own_unit.is_none() { Some(1.0) } else { Unit::declared(constant.unit).factor_to(&quantity.own_unit) };
-        factor.is_some_and(|factor| format!("{:.decimals$e}", constant.value * factor) == format!("{:.decimals$e}", quantity.value))
+        let factor = if quantity.own_unit.is_none() {
+            Some(1.0)
+        } else {
+            Unit::declared(constant.unit).factor_to(&quantity.own_unit)
+        };
+        factor.is_some_and(|factor| {
+            format!("{:.decimals$e}", constant.value * factor) == format!("{:.decimals$e}", quantity.value)
+        })
     })
 }

@@ -25,7 +25,12 @@ pub fn dossier(subjects: &[Subject], state: &State, folder: &Folder, room: usize
             }
             Subject::Block(id) => {
                 let Some(block) = state.blocks.get(id) else { continue };
-                let _ = write!(text, "# To judge: block {id} of the {} section\n\n{}\n\n", block.section, block.content.as_written());
+                let _ = write!(
+                    text,
+                    "# To judge: block {id} of the {} section\n\n{}\n\n",
+                    block.section,
+                    block.content.as_written()
+                );
                 note_uses(&block.content.as_written());
                 claims.extend(block.claims.iter().copied());
                 experiments.extend(block.experiments.iter().copied());
@@ -47,7 +52,8 @@ pub fn dossier(subjects: &[Subject], state: &State, folder: &Folder, room: usize
         let summary = clip(source.record.abstract_text.as_deref().unwrap_or("No abstract is known."), 900);
         let _ = write!(text, "# Source {}\n\n{}\n{summary}\n\n", source.id, cite(source));
     }
-    let experiments: Vec<&Experiment> = experiments.iter().filter_map(|id| state.experiments.get(id)).map(AsRef::as_ref).collect();
+    let experiments: Vec<&Experiment> =
+        experiments.iter().filter_map(|id| state.experiments.get(id)).map(AsRef::as_ref).collect();
     experiments.iter().for_each(|experiment| text += &describe_experiment(experiment, &used));
     let share = room.saturating_sub(text.len()) / experiments.len().max(1);
     experiments.iter().for_each(|experiment| text += &code(experiment, folder, share));
@@ -77,15 +83,22 @@ fn describe_claim(claim: &Claim, sentence: &str, state: &State) -> String {
 /// What prose may refer to without citing: the numbered equations, the exhibits and the record of the study.
 fn manuscript_context(state: &State) -> String {
     let exhibits = state.manuscript().filter(|block| !block.review.is_rejected()).filter_map(|block| {
-        let body = if let Content::Equation { math, .. } = &block.content { math.clone() } else { block.content.prose().into_iter().next()? };
+        let body = if let Content::Equation { math, .. } = &block.content {
+            math.clone()
+        } else {
+            block.content.prose().into_iter().next()?
+        };
         Some(format!("- [{}] {}\n", block.content.anchor()?, clip(&body, 300)))
     });
-    let read = state.sources.values().filter(|source| !source.pages_read.is_empty());
-    let library = read.clone().take(20).map(|source| format!("- {} {}: {}\n", source.id, clip(&source.record.title, 90), source.reading()));
+    let read: Vec<_> = state.sources.values().filter(|source| !source.pages_read.is_empty()).collect();
+    let library = read
+        .iter()
+        .take(20)
+        .map(|source| format!("- {} {}: {}\n", source.id, clip(&source.record.title, 90), source.reading()));
     format!(
         "# Record of the study\n\n{} sources are known and {} were read in part or whole; {} experiments were designed.\n{}{}\n",
         state.sources.len(),
-        read.count(),
+        read.len(),
         state.experiments.len(),
         join(library, ""),
         join(exhibits.take(30), "")
@@ -95,11 +108,27 @@ fn manuscript_context(state: &State) -> String {
 fn describe_experiment(experiment: &Experiment, used: &BTreeSet<(ExperimentId, String)>) -> String {
     let Some(attempt) = experiment.current() else { return String::new() };
     let (id, design) = (experiment.id, &experiment.design);
-    let mut text = format!("# Experiment {id}: attempt {} of {}, {}\n\n", attempt.number, experiment.attempts.len(), attempt.outcome());
+    let mut text = format!(
+        "# Experiment {id}: attempt {} of {}, {}\n\n",
+        attempt.number,
+        experiment.attempts.len(),
+        attempt.outcome()
+    );
     let json = |params: &Params| clip(&serde_json::Value::Object(params.clone()).to_string(), 800);
-    let _ = writeln!(text, "Inputs, chosen and not computed ({id}.params): {}\nRefined once to ({id}.refine): {}", json(&design.params), json(&design.refine));
-    let _ = writeln!(text, "Input files: {}\nChecks recorded before the code, all true: {}", join(&design.inputs, ", "), join(&design.checks, "; "));
-    let covered: BTreeSet<String> = design.checks.iter().flat_map(|check| check_names(check).unwrap_or_default()).collect();
+    let _ = writeln!(
+        text,
+        "Inputs, chosen and not computed ({id}.params): {}\nRefined once to ({id}.refine): {}",
+        json(&design.params),
+        json(&design.refine)
+    );
+    let _ = writeln!(
+        text,
+        "Input files: {}\nChecks recorded before the code, all true: {}",
+        join(&design.inputs, ", "),
+        join(&design.checks, "; ")
+    );
+    let covered: BTreeSet<String> =
+        design.checks.iter().flat_map(|check| check_names(check).unwrap_or_default()).collect();
     let measurements = attempt.measurements();
     let is_used = |name: &String| used.contains(&(id, name.clone()));
     let (mut shown, others): (Vec<_>, Vec<_>) = measurements.iter().partition(|(name, _)| is_used(name));
@@ -107,9 +136,11 @@ fn describe_experiment(experiment: &Experiment, used: &BTreeSet<(ExperimentId, S
     for (name, measurement) in shown {
         let mut facts = vec![format!("{:?}", clip(measurement.label.as_deref().unwrap_or("no label"), 120))];
         facts.extend(measurement.axis.iter().map(|axis| format!("along {axis}")));
-        facts.extend(attempt.soundness.iter().filter_map(|found| found.moved_by.get(name)).map(|movers| match movers.is_empty() {
-            true => "constant: nothing moved it, so see that the code computes it".to_owned(),
-            false => format!("moved by {}", join(movers, ", ")),
+        facts.extend(attempt.soundness.iter().filter_map(|found| found.moved_by.get(name)).map(|movers| {
+            match movers.is_empty() {
+                true => "constant: nothing moved it, so see that the code computes it".to_owned(),
+                false => format!("moved by {}", join(movers, ", ")),
+            }
         }));
         facts.extend((!covered.contains(name)).then(|| "no check covers it".to_owned()));
         let twins = measurements.iter().filter(|(other, found)| *other != name && found.value == measurement.value);

@@ -33,15 +33,30 @@ pub struct Gate<'a> {
 impl Gate<'_> {
     pub fn passage(&self, quote: &Quote) -> Result<Passage, Reason> {
         let (id, quoted) = (quote.source, &quote.quote);
-        let source = self.state.sources.get(&id).ok_or_else(|| Reason::new("unknown_source", format!("There is no source {id}. Attach the paper, or use an ID from the library.")))?;
+        let source = self.state.sources.get(&id).ok_or_else(|| {
+            Reason::new(
+                "unknown_source",
+                format!("There is no source {id}. Attach the paper, or use an ID from the library."),
+            )
+        })?;
         if source.record.retracted {
-            return Err(Reason::new("retracted", format!("{id} has been retracted and supports nothing. Find another source.")));
+            return Err(Reason::new(
+                "retracted",
+                format!("{id} has been retracted and supports nothing. Find another source."),
+            ));
         }
         if quoted.len() > MAX_QUOTE_BYTES {
-            return Err(Reason::new("too_long", format!("A quote may have {MAX_QUOTE_BYTES} bytes. Quote only the sentences that matter.")));
+            return Err(Reason::new(
+                "too_long",
+                format!("A quote may have {MAX_QUOTE_BYTES} bytes. Quote only the sentences that matter."),
+            ));
         }
         let pages = source.text().map(|_| self.shelf.pages(source)).transpose();
-        let pages = pages.map_err(|error| Reason::new("source_unreadable", format!("{error:#}. Restore the file, or attach it again.")))?.unwrap_or_default();
+        let pages = pages
+            .map_err(|error| {
+                Reason::new("source_unreadable", format!("{error:#}. Restore the file, or attach it again."))
+            })?
+            .unwrap_or_default();
         let text = join(pages.iter().map(|page| page.trim()), "\n");
         if let Some(span) = quote::find(&text, quoted) {
             let ends = pages.iter().scan(0, |end, page| {
@@ -68,14 +83,19 @@ impl Gate<'_> {
         let read = |(_, inner): (_, &str)| {
             let placeholder = Placeholder::read(inner, self.state)?;
             match placeholder.smuggles() {
-                Some(why) => Err(Reason::new("smuggled_number", format!("{{{{{}}}}} is refused: {why}.", clip(inner, 120)))),
+                Some(why) => {
+                    Err(Reason::new("smuggled_number", format!("{{{{{}}}}} is refused: {why}.", clip(inner, 120))))
+                }
                 None => Ok(placeholder),
             }
         };
         let found: Vec<_> = spans(text).into_iter().map(read).collect();
         reasons.extend(found.iter().filter_map(|placeholder| placeholder.as_ref().err()).cloned());
         if let Some(stray) = pattern!(r"(?:^|[\s(])(\{\{[^{}]*\}{0,2})").captures(&fill(text, self.state)) {
-            let message = format!("{} is no placeholder. Write one as {{{{E1.name}}}}, with a measurement of a run.", clip(&stray[1], 60));
+            let message = format!(
+                "{} is no placeholder. Write one as {{{{E1.name}}}}, with a measurement of a run.",
+                clip(&stray[1], 60)
+            );
             reasons.push(Reason::new("bad_placeholder", message));
         }
         found.into_iter().collect::<Result<_, _>>().ok()
@@ -86,9 +106,19 @@ impl Gate<'_> {
         for reference in references {
             let Some(measurement) = self.measurement(reference) else { continue };
             let unit = measurement.unit.as_ref().map(|unit| format!("${}$", unit.trim_start_matches('1')));
-            let unit = unit.filter(|_| measurement.unit.as_ref().is_some_and(|unit| pattern!(r"[0-9]{2}|[0-9]\.[0-9]|(?:^|\s)[02-9]").is_match(unit)));
+            let unit = unit.filter(|_| {
+                measurement
+                    .unit
+                    .as_ref()
+                    .is_some_and(|unit| pattern!(r"[0-9]{2}|[0-9]\.[0-9]|(?:^|\s)[02-9]").is_match(unit))
+            });
             if let Some(label) = measurement.label.iter().chain(&unit).find(|label| !is_printable(label, self.state)) {
-                let message = format!("The label or unit {:?} of {}.{} holds a number. Say it in words that need none, in the script.", clip(label, 80), reference.experiment, reference.name);
+                let message = format!(
+                    "The label or unit {:?} of {}.{} holds a number. Say it in words that need none, in the script.",
+                    clip(label, 80),
+                    reference.experiment,
+                    reference.name
+                );
                 reasons.push(Reason::new("number_in_label", message));
             }
         }
@@ -101,7 +131,12 @@ impl Gate<'_> {
     /// The passages, the records of the sources and the user's question, as one text.
     pub(super) fn known_words<'p>(&self, passages: impl Iterator<Item = &'p Passage>, sources: &[SourceId]) -> String {
         let records = sources.iter().filter_map(|id| self.state.sources.get(id)).map(|source| {
-            format!("{}\n{}\n{}", source.record.title, join(&source.record.authors, ", "), source.record.doi.as_deref().unwrap_or_default())
+            format!(
+                "{}\n{}\n{}",
+                source.record.title,
+                join(&source.record.authors, ", "),
+                source.record.doi.as_deref().unwrap_or_default()
+            )
         });
         join(passages.map(|passage| passage.text.clone()).chain(records).chain([self.state.user_words()]), "\n\n")
     }
@@ -110,15 +145,27 @@ impl Gate<'_> {
     pub fn claim(&self, mut claim: Claim) -> Claim {
         let text = one_line(&claim.offer.text);
         let (offer, mut reasons) = (&claim.offer, Vec::new());
-        if text.is_empty() || text.len() > MAX_CLAIM_BYTES || offer.quotes.len().max(offer.checks.len()) > MAX_EVIDENCE {
-            let message = format!("A claim is one sentence of at most {MAX_CLAIM_BYTES} bytes, with at most {MAX_EVIDENCE} quotes and checks.");
-            let review = Review::refused(vec![Reason::new(if text.is_empty() { "empty" } else { "too_long" }, message)]);
+        if text.is_empty() || text.len() > MAX_CLAIM_BYTES || offer.quotes.len().max(offer.checks.len()) > MAX_EVIDENCE
+        {
+            let message = format!(
+                "A claim is one sentence of at most {MAX_CLAIM_BYTES} bytes, with at most {MAX_EVIDENCE} quotes and checks."
+            );
+            let review =
+                Review::refused(vec![Reason::new(if text.is_empty() { "empty" } else { "too_long" }, message)]);
             let offer = Offer { text: clip(&text, MAX_CLAIM_BYTES), ..Offer::default() };
             return Claim { filled: offer.text.clone(), offer, review, ..claim };
         }
-        claim.passages = offer.quotes.iter().filter_map(|quote| self.passage(quote).map_err(|reason| reasons.push(reason)).ok()).collect();
+        claim.passages = offer
+            .quotes
+            .iter()
+            .filter_map(|quote| self.passage(quote).map_err(|reason| reasons.push(reason)).ok())
+            .collect();
         claim.passages.dedup();
-        let checks: Vec<Check> = offer.checks.iter().filter_map(|check| self.check(check).map_err(|reason| reasons.push(reason)).ok()).collect();
+        let checks: Vec<Check> = offer
+            .checks
+            .iter()
+            .filter_map(|check| self.check(check).map_err(|reason| reasons.push(reason)).ok())
+            .collect();
         let evidence_stands = reasons.is_empty();
         let placeholders = self.placeholders(&text, &mut reasons);
         if let Some(placeholders) = placeholders.as_ref().filter(|_| evidence_stands) {
@@ -132,7 +179,8 @@ impl Gate<'_> {
         }
         let placeholders = placeholders.unwrap_or_default();
         let printed: BTreeSet<Reference> = placeholders.iter().flat_map(|found| found.scope.references()).collect();
-        let used: BTreeSet<Reference> = checks.iter().flat_map(|check| check.scope.references()).chain(printed.iter().cloned()).collect();
+        let used: BTreeSet<Reference> =
+            checks.iter().flat_map(|check| check.scope.references()).chain(printed.iter().cloned()).collect();
         self.judge_labels(&used, &mut reasons);
         let swept = placeholders.iter().flat_map(Placeholder::swept).chain(checks.iter().flat_map(Check::swept));
         claim.filled = self.with_ranges(fill(&text, self.state), swept, &printed);
@@ -145,21 +193,43 @@ impl Gate<'_> {
 
     fn check(&self, text: &str) -> Result<Check, Reason> {
         let check = Check::read(text, self.state)?;
-        let false_check = || Reason::new("check_failed", format!("The check `{text}` is false. Say what the results do show."));
+        let false_check =
+            || Reason::new("check_failed", format!("The check `{text}` is false. Say what the results do show."));
         if check.holds { Ok(check) } else { Err(false_check()) }
     }
 
     /// A claim about a sweep states its range; where its author did not, the controller does.
-    fn with_ranges(&self, sentence: String, swept: impl Iterator<Item = Reference>, printed: &BTreeSet<Reference>) -> String {
-        let axes: BTreeSet<Reference> = swept.filter_map(|list| Some(Reference { name: self.measurement(&list)?.axis.clone()?, ..list })).collect();
-        let ranges: BTreeSet<String> = axes.difference(printed).filter_map(|axis| {
-            let measurement = self.measurement(axis)?;
-            let points = measurement.value.as_ref()?.numbers().iter().copied();
-            let name = measurement.label.clone().filter(|label| is_printable(label, self.state)).unwrap_or_else(|| axis.name.replace('_', " "));
-            let highest = Measurement { value: Some(Reading::Number(points.clone().reduce(f64::max)?)), uncertainty: None, ..measurement.clone() };
-            Some(format!("{name} from {} to {}", number(points.reduce(f64::min)?), super::show(&highest)))
-        }).collect();
-        if ranges.is_empty() { sentence } else { format!("{} (computed for {}).", sentence.trim_end_matches('.'), join(ranges, "; ")) }
+    fn with_ranges(
+        &self,
+        sentence: String,
+        swept: impl Iterator<Item = Reference>,
+        printed: &BTreeSet<Reference>,
+    ) -> String {
+        let axes: BTreeSet<Reference> =
+            swept.filter_map(|list| Some(Reference { name: self.measurement(&list)?.axis.clone()?, ..list })).collect();
+        let ranges: BTreeSet<String> = axes
+            .difference(printed)
+            .filter_map(|axis| {
+                let measurement = self.measurement(axis)?;
+                let points = measurement.value.as_ref()?.numbers().iter().copied();
+                let name = measurement
+                    .label
+                    .clone()
+                    .filter(|label| is_printable(label, self.state))
+                    .unwrap_or_else(|| axis.name.replace('_', " "));
+                let highest = Measurement {
+                    value: Some(Reading::Number(points.clone().reduce(f64::max)?)),
+                    uncertainty: None,
+                    ..measurement.clone()
+                };
+                Some(format!("{name} from {} to {}", number(points.reduce(f64::min)?), super::show(&highest)))
+            })
+            .collect();
+        if ranges.is_empty() {
+            sentence
+        } else {
+            format!("{} (computed for {}).", sentence.trim_end_matches('.'), join(ranges, "; "))
+        }
     }
 }
 
@@ -169,16 +239,25 @@ fn judge_shape(text: &str, offer: &Offer, placeholders: &[Placeholder]) -> Optio
     let rest = pattern!(r"\}\}\$?\s+(?:times\s+)?\w+\s+than|\b(?:rather|other)\s+than").replace_all(text, "");
     let compares = pattern!(r"(?i)\b(?:than|outperform\w*|exceed\w*|beats?)\b").is_match(&rest);
     if offer.quotes.is_empty() && offer.checks.is_empty() && !is_measured {
-        Some(Reason::new("no_evidence", "The claim has no evidence. Add a quote from a source, a placeholder or a check."))
+        Some(Reason::new(
+            "no_evidence",
+            "The claim has no evidence. Add a quote from a source, a placeholder or a check.",
+        ))
     } else if is_measured && compares && offer.checks.is_empty() && offer.quotes.is_empty() {
-        Some(Reason::new("unchecked_comparison", "A comparison carries a check, such as `E1.a < E1.b`. Add the one that the sentence asserts."))
+        Some(Reason::new(
+            "unchecked_comparison",
+            "A comparison carries a check, such as `E1.a < E1.b`. Add the one that the sentence asserts.",
+        ))
     } else {
         placeholders.iter().any(Placeholder::is_too_long_for_prose).then(list_in_prose)
     }
 }
 
 pub(super) fn list_in_prose() -> Reason {
-    Reason::new("bad_placeholder", "A placeholder is a list too long for a sentence, or empty. Use an index, max(...) or the like, or a table.")
+    Reason::new(
+        "bad_placeholder",
+        "A placeholder is a list too long for a sentence, or empty. Use an index, max(...) or the like, or a table.",
+    )
 }
 
 /// Takes a new claim through the mechanical step and records it, whatever comes of that.
@@ -188,12 +267,16 @@ pub fn offer_claim(draft: &mut Draft, shelf: &Shelf, offer: Offer, kind: ClaimKi
     let twin = draft.state.claims_by_likeness.get(&claim.likeness()).and_then(|id| draft.state.claims.get(id));
     // The user may offer a refused claim again; a model may not shop for a kinder audit of the same evidence.
     let stands = |twin: &Claim| {
-        let same_evidence = (&twin.passages, &twin.offer.checks, &twin.filled) == (&claim.passages, &claim.offer.checks, &claim.filled);
+        let same_evidence =
+            (&twin.passages, &twin.offer.checks, &twin.filled) == (&claim.passages, &claim.offer.checks, &claim.filled);
         let was_judged = twin.review.is_user_objection() || (twin.review.verdict.is_some() && same_evidence);
         !twin.review.is_rejected() || (stage.is_some() && was_judged)
     };
     if let Some(twin) = twin.filter(|twin| !claim.review.is_rejected() && stands(twin)) {
-        claim.review = Review::refused(vec![Reason::new("duplicate", format!("{} says the same, and is {}. Say something new.", twin.id, twin.review.status))]);
+        claim.review = Review::refused(vec![Reason::new(
+            "duplicate",
+            format!("{} says the same, and is {}. Say something new.", twin.id, twin.review.status),
+        )]);
     }
     draft.push(Change::Claim(Box::new(claim.clone())));
     claim
@@ -201,14 +284,22 @@ pub fn offer_claim(draft: &mut Draft, shelf: &Shelf, offer: Offer, kind: ClaimKi
 
 /// Takes what awaits a verdict through the mechanical step again, and the `woken` claims with it, after evidence changed.
 pub fn refresh(draft: &mut Draft, shelf: &Shelf, woken: &[ClaimId]) {
-    let waits = |state: &State, experiments: &[ExperimentId]| experiments.iter().any(|id| state.experiments.get(id).is_some_and(|found| found.needs_run()));
+    let waits = |state: &State, experiments: &[ExperimentId]| {
+        experiments.iter().any(|id| state.experiments.get(id).is_some_and(|found| found.needs_run()))
+    };
     let ids: Vec<ClaimId> = draft.state.pending_claims.iter().chain(woken).copied().collect();
     for id in ids {
-        let Some(known) = draft.state.claims.get(&id).filter(|known| !waits(&draft.state, &known.experiments)) else { continue };
+        let Some(known) = draft.state.claims.get(&id).filter(|known| !waits(&draft.state, &known.experiments)) else {
+            continue;
+        };
         let claim = Gate { state: &draft.state, shelf }.claim(Claim::clone(known));
         let twin = draft.state.claims_by_likeness.get(&claim.likeness()).filter(|twin| **twin != id);
-        let doubled = known.review.is_rejected() && twin.and_then(|id| draft.state.claims.get(id)).is_some_and(|twin| !twin.review.is_rejected());
-        if !doubled && (&claim.filled, &claim.passages, claim.review.status) != (&known.filled, &known.passages, known.review.status) {
+        let doubled = known.review.is_rejected()
+            && twin.and_then(|id| draft.state.claims.get(id)).is_some_and(|twin| !twin.review.is_rejected());
+        if !doubled
+            && (&claim.filled, &claim.passages, claim.review.status)
+                != (&known.filled, &known.passages, known.review.status)
+        {
             draft.push(Change::Claim(Box::new(claim)));
         }
     }

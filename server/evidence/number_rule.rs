@@ -57,10 +57,18 @@ impl Grounds {
             });
         }
         typed.retain(|quantity| !plain.text[quantity.span.clone()].contains(STAND_IN_DIGITS));
-        reasons.extend(typed.iter().filter(|quantity| !self.allow(quantity, &plain, register)).map(|quantity| refusal(quantity, &plain)));
+        reasons.extend(
+            typed
+                .iter()
+                .filter(|quantity| !self.allow(quantity, &plain, register))
+                .map(|quantity| refusal(quantity, &plain)),
+        );
         // Digits typed to look like a stand-in must not pass with it.
         if text.contains(STAND_IN_DIGITS) {
-            reasons.push(Reason::new("unsupported_number", format!("The digits {STAND_IN_DIGITS} are in none of the evidence.")));
+            reasons.push(Reason::new(
+                "unsupported_number",
+                format!("The digits {STAND_IN_DIGITS} are in none of the evidence."),
+            ));
         }
         reasons.dedup();
         reasons
@@ -75,7 +83,8 @@ impl Grounds {
             || (register == Register::Equation && quantity.whole && quantity.significant_digits <= 4)
             || (is_year && self.years.iter().any(|year| nearly_equal(f64::from(*year), quantity.value)))
             || self.quantities.iter().any(|known| quantity.is_same(known))
-            || direction(quantity, &plain.text).is_some_and(|direction| self.bounds.iter().any(|bound| bound.tests(quantity, direction)))
+            || direction(quantity, &plain.text)
+                .is_some_and(|direction| self.bounds.iter().any(|bound| bound.tests(quantity, direction)))
             || constants::is_named(quantity, &plain.text)
     }
 }
@@ -89,25 +98,40 @@ fn stand_in(index: usize) -> f64 {
 
 fn unit_clash(found: &Quantity, placeholder: &Placeholder) -> Option<Reason> {
     let (typed, value) = (&found.own_unit, &placeholder.value);
-    let fits = typed.is_none() || *typed == value.unit || value.unit_is_open || (*typed == Unit::times() && value.unit.is_none());
+    let fits = typed.is_none()
+        || *typed == value.unit
+        || value.unit_is_open
+        || (*typed == Unit::times() && value.unit.is_none());
     let own = if value.unit_text.is_empty() { "no unit" } else { &value.unit_text };
-    let message = format!("The unit typed after a placeholder is not the measurement's ({own}). The placeholder prints its own unit; convert inside it, as in {{{{E1.x | %}}}} or {{{{E1.x | kW}}}}.");
+    let message = format!(
+        "The unit typed after a placeholder is not the measurement's ({own}). The placeholder prints its own unit; convert inside it, as in {{{{E1.x | %}}}} or {{{{E1.x | kW}}}}."
+    );
     (!fits).then(|| Reason::new("wrong_unit", message))
 }
 
 fn is_year(quantity: &Quantity, text: &str) -> bool {
     let written = &text[quantity.span.clone()];
     let counts_something = pattern!(r"^\s+[a-z]{3,}s\b").is_match(&text[quantity.span.end..]);
-    let dated = pattern!(r"(?i)(?:\b(?:in|since|by|of|from|until|to|and|before|after|the|early|late)\s+|[(,]\s*|[0-9]-|al\.\s*)$").is_match(before(text, quantity.span.start));
-    pattern!(r"^(?:1[6-9]|20)[0-9]{2}(?:[a-z])?$").is_match(written) && dated && !counts_something && (quantity.own_unit.is_none() || written.ends_with("0s"))
+    let dated = pattern!(
+        r"(?i)(?:\b(?:in|since|by|of|from|until|to|and|before|after|the|early|late)\s+|[(,]\s*|[0-9]-|al\.\s*)$"
+    )
+    .is_match(before(text, quantity.span.start));
+    pattern!(r"^(?:1[6-9]|20)[0-9]{2}(?:[a-z])?$").is_match(written)
+        && dated
+        && !counts_something
+        && (quantity.own_unit.is_none() || written.ends_with("0s"))
 }
 
 /// The direction in which the words around a quantity make it a bound.
 fn direction(quantity: &Quantity, text: &str) -> Option<Direction> {
     let lead = before(text, quantity.span.start).to_lowercase();
     let lead = pattern!(r"(?:\ba\s+factor\s+of\s+|±\s*)$").replace(&lead, "");
-    let upper = pattern!(r"(?:\b(?:within|below|under|beneath|at\s+most|up\s+to|(?:less|smaller|lower|fewer|better|shorter|thinner)\s+than(?:\s+or\s+equal\s+to)?)|<=?|≤)\s*$");
-    let lower = pattern!(r"(?:\b(?:above|over|beyond|at\s+least|exceed(?:s|ed|ing)?|(?:more|greater|larger|higher|worse|longer|thicker)\s+than(?:\s+or\s+equal\s+to)?)|>=?|≥)\s*$");
+    let upper = pattern!(
+        r"(?:\b(?:within|below|under|beneath|at\s+most|up\s+to|(?:less|smaller|lower|fewer|better|shorter|thinner)\s+than(?:\s+or\s+equal\s+to)?)|<=?|≤)\s*$"
+    );
+    let lower = pattern!(
+        r"(?:\b(?:above|over|beyond|at\s+least|exceed(?:s|ed|ing)?|(?:more|greater|larger|higher|worse|longer|thicker)\s+than(?:\s+or\s+equal\s+to)?)|>=?|≥)\s*$"
+    );
     let rest = &text[quantity.span.end..];
     let (is_upper, words_start) = match (upper.find(&lead), lower.find(&lead)) {
         (Some(found), _) => (true, found.start()),
@@ -116,7 +140,8 @@ fn direction(quantity: &Quantity, text: &str) -> Option<Direction> {
         _ if pattern!(r"^\s+(?:or|and)\s+(?:more|greater|higher|above)\b").is_match(rest) => (false, lead.len()),
         _ => return None,
     };
-    let negated = pattern!(r"(?:\b(?:no|not|never|nowhere|cannot|without)|n't)\s+(?:\w+\s+){0,2}$").is_match(&lead[..words_start]);
+    let negated = pattern!(r"(?:\b(?:no|not|never|nowhere|cannot|without)|n't)\s+(?:\w+\s+){0,2}$")
+        .is_match(&lead[..words_start]);
     Some(if is_upper == negated { Direction::Lower } else { Direction::Upper })
 }
 

@@ -40,7 +40,11 @@ impl Folded {
                     match hyphen.take() {
                         Some(Some(at)) if !c.is_alphabetic() => folded.push('-', at),
                         Some(_) => {}
-                        None if spaced && (last.is_alphabetic() && c.is_alphabetic() || last.is_numeric() && c.is_numeric()) => folded.push(' ', at),
+                        None if spaced
+                            && (last.is_alphabetic() && c.is_alphabetic() || last.is_numeric() && c.is_numeric()) =>
+                        {
+                            folded.push(' ', at)
+                        }
                         None => {}
                     }
                     spaced = false;
@@ -105,7 +109,8 @@ pub fn find(text: &str, quote: &str) -> Option<Range<usize>> {
 
 /// The places in `range` where a new sentence starts.
 fn sentence_starts(text: &str, range: Range<usize>) -> impl Iterator<Item = usize> {
-    let breaks = pattern!(r#"[.!?]["'”’)\]]?[⁰¹²³⁴⁵⁶⁷⁸⁹,⁻]*\s+|\n[ \t]*\n\s*|[。！？]"#).find_iter(&text[range.clone()]);
+    let breaks =
+        pattern!(r#"[.!?]["'”’)\]]?[⁰¹²³⁴⁵⁶⁷⁸⁹,⁻]*\s+|\n[ \t]*\n\s*|[。！？]"#).find_iter(&text[range.clone()]);
     breaks.filter_map(move |found| {
         let (stop, next) = (range.start + found.start(), range.start + found.end());
         let abbreviation = pattern!(r"(?:\b(?:[Ff]igs?|[Ee]qn?s?|[Rr]efs?|al|e\.g|i\.e|vs|cf|ca|approx|[Nn]os?|Sect?|Dr|Prof|resp)|(?:^|[^0-9\s]\s+|\.)[A-Z])$");
@@ -119,24 +124,40 @@ pub fn sentences(text: &str, span: &Range<usize>) -> String {
     let earliest = text.floor_char_boundary(span.start.saturating_sub(LONGEST_REACH));
     let latest = text.floor_char_boundary(span.end + LONGEST_REACH);
     let starts: Vec<usize> = sentence_starts(text, earliest..latest).collect();
-    let word_start = || if earliest == 0 { 0 } else { text[earliest..span.start].find(' ').map_or(span.start, |at| earliest + at) };
-    let word_end = || if latest == text.len() { latest } else { text[span.end..latest].rfind(' ').map_or(span.end, |at| span.end + at) };
+    let word_start =
+        || if earliest == 0 { 0 } else { text[earliest..span.start].find(' ').map_or(span.start, |at| earliest + at) };
+    let word_end = || {
+        if latest == text.len() {
+            latest
+        } else {
+            text[span.end..latest].rfind(' ').map_or(span.end, |at| span.end + at)
+        }
+    };
     let start = starts.iter().rev().copied().find(|start| *start <= span.start).unwrap_or_else(word_start);
     let end = starts.iter().copied().find(|start| *start >= span.end).unwrap_or_else(word_end);
-    let rejoined = pattern!(r"(\p{L}+)[-\u{ad}\u{2010}][ \t]*\n\s*(\p{L}+)").replace_all(&text[start..end], |word: &regex::Captures| {
-        let (hyphenated, joined) = (format!("{}-{}", &word[1], &word[2]), format!("{}{}", &word[1], &word[2]));
-        let compound = word[2].starts_with(char::is_uppercase) || pattern!("^(?i:one|two|three|four|five|six|ten|well|self|half)$").is_match(&word[1]);
-        if !text.contains(&joined) && (compound || text.contains(&hyphenated)) { hyphenated } else { joined }
-    });
+    let rejoined = pattern!(r"(\p{L}+)[-\u{ad}\u{2010}][ \t]*\n\s*(\p{L}+)").replace_all(
+        &text[start..end],
+        |word: &regex::Captures| {
+            let (hyphenated, joined) = (format!("{}-{}", &word[1], &word[2]), format!("{}{}", &word[1], &word[2]));
+            let compound = word[2].starts_with(char::is_uppercase)
+                || pattern!("^(?i:one|two|three|four|five|six|ten|well|self|half)$").is_match(&word[1]);
+            if !text.contains(&joined) && (compound || text.contains(&hyphenated)) { hyphenated } else { joined }
+        },
+    );
     one_line(&rejoined)
 }
 
 /// The sentence that shares most words with a quote that was not found, if any comes close.
 pub fn nearest(text: &str, quote: &str) -> Option<String> {
-    let words = |text: &str| -> HashSet<String> { text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2).map(str::to_lowercase).collect() };
+    let words = |text: &str| -> HashSet<String> {
+        text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2).map(str::to_lowercase).collect()
+    };
     let wanted = words(quote);
     let edges: Vec<usize> = [0].into_iter().chain(sentence_starts(text, 0..text.len())).chain([text.len()]).collect();
-    let scored = edges.windows(2).map(|edge| &text[edge[0]..edge[1]]).map(|sentence| (words(sentence).intersection(&wanted).count(), sentence));
+    let scored = edges
+        .windows(2)
+        .map(|edge| &text[edge[0]..edge[1]])
+        .map(|sentence| (words(sentence).intersection(&wanted).count(), sentence));
     let (shared, sentence) = scored.max_by_key(|(shared, sentence)| (*shared, std::cmp::Reverse(sentence.len())))?;
     (shared * 2 > wanted.len()).then(|| clip(&one_line(sentence), 500))
 }

@@ -25,6 +25,7 @@ impl std::ops::Deref for SupportedClaim<'_> {
 }
 
 pub fn accepted_blocks(state: &State, section: Section) -> Vec<&Block> {
-    let stands = |block: &&Block| block.review.is_supported() && block.claims.iter().all(|id| state.supported.contains(id));
+    let stands =
+        |block: &&Block| block.review.is_supported() && block.claims.iter().all(|id| state.supported.contains(id));
     state.section(section).map(AsRef::as_ref).filter(stands).collect()
 }

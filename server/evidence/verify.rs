@@ -34,7 +34,9 @@ pub async fn verify(folder: &Folder, rerun: Option<&Workbench>) -> Report {
         for (experiment, attempt) in cited.filter_map(|experiment| Some((experiment, experiment.sound()?))) {
             let concern = concerning(users.experiments.get(&experiment.id));
             let found = workbench.rerun(folder, experiment, attempt).await;
-            report.problems.extend(found.into_iter().map(|reason| Reason { message: format!("{reason}{concern}"), ..reason }));
+            report
+                .problems
+                .extend(found.into_iter().map(|reason| Reason { message: format!("{reason}{concern}"), ..reason }));
         }
         report.checked += &format!(" Ran {} again.", counted(users.experiments.len(), "experiment"));
     }
@@ -55,7 +57,9 @@ impl Users {
         let claims = state.claims.values().filter(|claim| !claim.review.is_rejected());
         let blocks = state.manuscript().filter(|block| block.review.is_supported());
         let claims = claims.map(|claim| (claim.id.to_string(), claim.sources(), &claim.experiments));
-        for (name, sources, experiments) in claims.chain(blocks.map(|block| (block.id.to_string(), block.sources.clone(), &block.experiments))) {
+        for (name, sources, experiments) in
+            claims.chain(blocks.map(|block| (block.id.to_string(), block.sources.clone(), &block.experiments)))
+        {
             sources.into_iter().for_each(|id| users.sources.entry(id).or_default().push(name.clone()));
             experiments.iter().for_each(|id| users.experiments.entry(*id).or_default().push(name.clone()));
         }
@@ -85,12 +89,17 @@ fn inspect(folder: &Folder) -> (Report, State) {
     };
     let omitted = folder.read_text(OMITTED).unwrap_or_default();
     // Only third-party texts can be excused.
-    let omitted = omitted.lines().filter(|path| path.starts_with("papers/") && !folder.path(path).exists()).map(str::to_owned).collect();
+    let omitted = omitted
+        .lines()
+        .filter(|path| path.starts_with("papers/") && !folder.path(path).exists())
+        .map(str::to_owned)
+        .collect();
     let mut inspection = Inspection { folder, state: &state, omitted, files: 0, report: Report::default() };
     inspection.evidence_files();
     inspection.verdicts();
     inspection.paper();
-    let (rows, claims) = (counted(state.timeline.len(), "ledger row"), counted(state.supported.len(), "supported claim"));
+    let (rows, claims) =
+        (counted(state.timeline.len(), "ledger row"), counted(state.supported.len(), "supported claim"));
     let checked = format!("Checked {rows}, {} and {claims}.", counted(inspection.files, "file"));
     (Report { checked, ..inspection.report }, state)
 }
@@ -107,7 +116,9 @@ impl Inspection<'_> {
         self.files += 1;
         match self.folder.describe(&file.path) {
             Ok(found) if found == *file => {}
-            Ok(_) => self.problem("altered_file", format!("{} has been altered since it was recorded.{concern}", file.path)),
+            Ok(_) => {
+                self.problem("altered_file", format!("{} has been altered since it was recorded.{concern}", file.path))
+            }
             Err(_) => self.problem("missing_file", format!("{} is missing or unreadable.{concern}", file.path)),
         }
     }
@@ -115,7 +126,8 @@ impl Inspection<'_> {
     fn evidence_files(&mut self) {
         let (state, users) = (self.state, Users::of(self.state));
         for source in state.sources.values() {
-            let files = source.document.iter().flat_map(|document| std::iter::once(&document.file).chain(&document.text));
+            let files =
+                source.document.iter().flat_map(|document| std::iter::once(&document.file).chain(&document.text));
             files.for_each(|file| self.file(file, &concerning(users.sources.get(&source.id))));
         }
         for experiment in state.experiments.values() {
@@ -130,7 +142,8 @@ impl Inspection<'_> {
             }
             if let Some(attempt) = experiment.current() {
                 // The copy that people open first must be the script that ran.
-                let working_copy = FileRef { path: format!("{}/script.py", experiment.folder()), hash: attempt.script.hash.clone() };
+                let working_copy =
+                    FileRef { path: format!("{}/script.py", experiment.folder()), hash: attempt.script.hash.clone() };
                 if self.folder.path(&working_copy.path).exists() {
                     self.file(&working_copy, &concern);
                 }
@@ -145,7 +158,9 @@ impl Inspection<'_> {
         for claim in SupportedClaim::all(state) {
             let mut texts = claim.sources().into_iter().filter_map(|id| state.sources.get(&id)?.text());
             if texts.any(|text| self.omitted.contains(&text.path)) {
-                self.report.unchecked.push(format!("The quotes of {} could not be found again without their source's text.", claim.id));
+                self.report
+                    .unchecked
+                    .push(format!("The quotes of {} could not be found again without their source's text.", claim.id));
                 continue;
             }
             let again = gate.claim(Claim::clone(&claim));
@@ -155,7 +170,12 @@ impl Inspection<'_> {
             self.verdict(Subject::Claim(claim.id), &claim.id.to_string(), &again.review, &claim.experiments);
         }
         for block in Section::ALL.iter().flat_map(|section| accepted_blocks(state, *section)) {
-            self.verdict(Subject::Block(block.id), &block.id.to_string(), &gate.block(block.clone()).review, &block.experiments);
+            self.verdict(
+                Subject::Block(block.id),
+                &block.id.to_string(),
+                &gate.block(block.clone()).review,
+                &block.experiments,
+            );
         }
     }
 
@@ -164,7 +184,9 @@ impl Inspection<'_> {
         for reason in &again.reasons {
             self.problem(&reason.code, format!("{name} no longer passes the gate: {reason}"));
         }
-        if let Some(id) = experiments.iter().find(|id| state.experiments.get(id).and_then(|found| found.sound()).is_none()) {
+        if let Some(id) =
+            experiments.iter().find(|id| state.experiments.get(*id).and_then(|found| found.sound()).is_none())
+        {
             self.problem("unsound_run", format!("{name} rests on {id}, which has no sound run."));
         }
         let verdict = state.review(subject).and_then(|review| review.verdict.as_ref());
@@ -176,7 +198,10 @@ impl Inspection<'_> {
     fn paper(&mut self) {
         let Some(render) = self.state.paper.clone() else {
             if self.folder.path("paper/main.tex").exists() {
-                self.problem("unrecorded_paper", "paper/main.tex is not one that the ledger recorded. Render the paper again.".to_owned());
+                self.problem(
+                    "unrecorded_paper",
+                    "paper/main.tex is not one that the ledger recorded. Render the paper again.".to_owned(),
+                );
             }
             return self.report.unchecked.push("No paper has been rendered yet.".to_owned());
         };
@@ -189,12 +214,19 @@ impl Inspection<'_> {
         let expected = paper::sources(&rendered);
         for file in &render.files {
             let wanted = expected.iter().find(|(path, _)| *path == file.path);
-            let difference = wanted.and_then(|(path, wanted)| first_difference(&self.folder.read_text(path).ok()?, wanted));
+            let difference =
+                wanted.and_then(|(path, wanted)| first_difference(&self.folder.read_text(path).ok()?, wanted));
             self.file(file, &difference.unwrap_or_default());
         }
-        let lost: Vec<&ClaimId> = rendered.supported.iter().filter(|id| !self.state.supported.contains(id)).collect();
+        let lost: Vec<&ClaimId> = rendered.supported.iter().filter(|id| !self.state.supported.contains(*id)).collect();
         if !lost.is_empty() {
-            self.problem("outdated_paper", format!("paper/main.tex still holds {}, no longer supported. Render the paper again.", join(lost, ", ")));
+            self.problem(
+                "outdated_paper",
+                format!(
+                    "paper/main.tex still holds {}, no longer supported. Render the paper again.",
+                    join(lost, ", ")
+                ),
+            );
         }
     }
 }
@@ -202,11 +234,17 @@ impl Inspection<'_> {
 /// Names the first line that is not what the ledger gives, and the claims that it carries.
 fn first_difference(found: &str, wanted: &str) -> Option<String> {
     let padded = |text| str::lines(text).chain(std::iter::repeat(""));
-    let mut lines = padded(found).zip(padded(wanted)).enumerate().take(found.lines().count().max(wanted.lines().count()));
+    let mut lines =
+        padded(found).zip(padded(wanted)).enumerate().take(found.lines().count().max(wanted.lines().count()));
     let (index, (found, wanted)) = lines.find(|(_, (found, wanted))| found != wanted)?;
     let ids: BTreeSet<&str> = pattern!(r"\b[CB][0-9]+\b").find_iter(wanted).map(|id| id.as_str()).collect();
     let carried = if ids.is_empty() { String::new() } else { format!(", which carries {}", join(ids, ", ")) };
     let same = found.bytes().zip(wanted.bytes()).take_while(|(a, b)| a == b).count();
     let excerpt = |line: &str| clip(&line[line.floor_char_boundary(same.saturating_sub(25))..], 60);
-    Some(format!(" Line {}{carried}, reads {:?} where the ledger gives {:?}.", index + 1, excerpt(found), excerpt(wanted)))
+    Some(format!(
+        " Line {}{carried}, reads {:?} where the ledger gives {:?}.",
+        index + 1,
+        excerpt(found),
+        excerpt(wanted)
+    ))
 }

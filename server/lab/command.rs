@@ -12,41 +12,98 @@ use crate::{
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "snake_case")]
 pub enum Command {
-    /// This and the next three answer with the status object, as does every command not described otherwise.
+    /// Answers with the status object, as does every command not described otherwise.
     Start,
-    Resume { stages: Option<u32> },
+    Resume {
+        stages: Option<u32>,
+    },
+    /// Starts, resumes or carries on, whichever the status calls for.
+    Run {
+        stages: Option<u32>,
+    },
     Pause,
     Cancel,
     /// Answers with `pdf` and `pages`, or at once when it is not to wait.
-    Render { wait: bool },
+    Render {
+        wait: bool,
+    },
     /// Answers with a list of what `warrant attach` prints for each file. A file's fault is an `error` in that list.
-    Attach { files: Vec<Upload> },
+    Attach {
+        files: Vec<Upload>,
+    },
     /// Copies a file to `data/`. Answers with `path` and `request`.
-    AddData { file: Upload },
+    AddData {
+        file: Upload,
+    },
     /// Answers with the request.
-    Request { title: String, doi: Option<String> },
-    DropRequest { request: RequestId },
-    CorrectSource { source: SourceId, record: Box<Record> },
+    Request {
+        title: String,
+        doi: Option<String>,
+    },
+    DropRequest {
+        request: RequestId,
+    },
+    CorrectSource {
+        source: SourceId,
+        record: Box<Record>,
+    },
     /// Moves a source's file to the paper that `request` asks for, or else to a source of its own.
-    Rematch { source: SourceId, request: Option<RequestId> },
+    Rematch {
+        source: SourceId,
+        request: Option<RequestId>,
+    },
     /// Answers when the runs have ended, with `id`, `sound`, `measurements` and `reasons`.
-    Experiment { title: String, code: String, design: Box<Design> },
-    Approve { experiment: ExperimentId },
+    Experiment {
+        title: String,
+        code: String,
+        design: Box<Design>,
+    },
+    Approve {
+        experiment: ExperimentId,
+    },
     /// Spares an experiment its extra runs, which the paper then states.
-    Waive { experiment: ExperimentId },
+    Waive {
+        experiment: ExperimentId,
+    },
     /// Answers with the claim.
-    Claim { offer: Offer },
-    Withdraw { claim: ClaimId },
-    Dispute { claim: ClaimId, why: String },
+    Claim {
+        offer: Offer,
+    },
+    Withdraw {
+        claim: ClaimId,
+    },
+    Dispute {
+        claim: ClaimId,
+        why: String,
+    },
     /// Rewrites a block, or adds one at the end of the section. Answers with `id`, `status` and `reasons`.
-    Write { section: Section, replaces: Option<BlockId>, content: Content },
-    RemoveBlock { block: BlockId },
+    Write {
+        section: Section,
+        replaces: Option<BlockId>,
+        content: Content,
+    },
+    RemoveBlock {
+        block: BlockId,
+    },
     /// Saves the constitution or the plan, unless the file's SHA-256 is no longer `based_on`.
-    Edit { path: String, text: String, based_on: String },
-    Note { text: String },
-    Answer { question: QuestionId, text: String },
-    Force { phase: Phase },
-    SetOptions { options: Box<Options> },
+    Edit {
+        path: String,
+        text: String,
+        based_on: String,
+    },
+    Note {
+        text: String,
+    },
+    Answer {
+        question: QuestionId,
+        text: String,
+    },
+    Force {
+        phase: Phase,
+    },
+    SetOptions {
+        options: Box<Options>,
+    },
 }
 
 /// A file that the process holding the project can read, and the name by which the user knows it.

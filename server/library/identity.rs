@@ -62,7 +62,8 @@ pub fn tidy(mut record: Record) -> Record {
     record.title = plain(&record.title);
     record.retracted |= pattern!(r"^(RETRACTED( ARTICLE)?|Retracted( Article)?):").is_match(&record.title);
     record.authors = record.authors.iter().map(|name| plain(name)).filter(|name| !name.is_empty()).collect();
-    record.arxiv_id = [&record.arxiv_id, &record.doi].into_iter().find_map(|id| arxiv_id(id.as_deref()?));
+    record.arxiv_id =
+        record.arxiv_id.as_deref().and_then(arxiv_id).or_else(|| record.doi.as_deref().and_then(arxiv_id));
     // arXiv's own DOI says no more than the ID, and would hide the journal's.
     record.doi = record.doi.as_deref().and_then(doi).filter(|doi| !doi.starts_with(ARXIV_DOI));
     (record.venue, record.volume) = (cleaned(record.venue.take()), cleaned(record.volume.take()));

@@ -11,10 +11,10 @@ mod pdf;
 mod providers;
 mod shelf;
 
-pub use attach::{Attached, attach, rematch};
+pub use attach::{attach, rematch};
 pub use catalogue::{add_record, find_source, request_paper};
 pub use index::terms;
-pub use ingest::{Ingested, ingest};
+pub use ingest::ingest;
 pub use pdf::{child_main, page_image};
 pub use providers::{Direction, Found, Providers, Purpose};
 pub use shelf::Shelf;

@@ -37,7 +37,7 @@ fn delta(delta: Value) -> Value {
 
 /// A `compat` model whose server answers by `answer`, and the requests that it received.
 async fn serve(answer: fn(&Value) -> (u16, String)) -> (Model, Arc<Mutex<Vec<Value>>>) {
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    crate::runtime::install_tls();
     let seen: Arc<Mutex<Vec<Value>>> = Arc::default();
     let record = seen.clone();
     let handler = move |Json(body): Json<Value>| async move {
@@ -162,7 +162,7 @@ async fn a_refused_key_is_named_but_never_shown() {
 
 #[tokio::test]
 async fn silence_times_out() {
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    crate::runtime::install_tls();
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let (model, request) = (connect_to(&listener, "0.05"), request(Vec::new()));
     let outcome = tokio::time::timeout(Duration::from_secs(20), model.ask(&request)).await.unwrap();

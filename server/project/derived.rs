@@ -61,9 +61,7 @@ fn claim_history(state: &State) -> String {
 }
 
 fn evidence_needed(state: &State) -> String {
-    let entry = |id: String, text: &str, review: &Review| {
-        json!({"id": id, "text": text, "reasons": review.reasons, "would_support": join(&review.reasons, " ")})
-    };
+    let entry = |id: String, text: &str, review: &Review| json!({"id": id, "text": text, "reasons": review.reasons, "would_support": join(&review.reasons, " ")});
     let claims = state.claims.values().filter(|claim| claim.review.is_rejected());
     let blocks = state.blocks.values().filter(|block| block.review.is_rejected());
     lines(
@@ -74,9 +72,11 @@ fn evidence_needed(state: &State) -> String {
 }
 
 fn quarantine(state: &State) -> String {
-    let mut text = "# Unsupported claims\n\nThe gate refused these paper claims. None of them is in the paper.\n".to_owned();
+    let mut text =
+        "# Unsupported claims\n\nThe gate refused these paper claims. None of them is in the paper.\n".to_owned();
     for claim in state.claims.values().filter(|claim| claim.kind == ClaimKind::Paper && claim.review.is_rejected()) {
-        let _ = write!(text, "\n## {}\n\n> {}\n\n- {}\n", claim.id, claim.offer.text, join(&claim.review.reasons, "\n- "));
+        let _ =
+            write!(text, "\n## {}\n\n> {}\n\n- {}\n", claim.id, claim.offer.text, join(&claim.review.reasons, "\n- "));
     }
     text
 }
@@ -110,7 +110,11 @@ fn papers(state: &State) -> String {
 fn hypotheses(state: &State) -> String {
     let mut text = "# Hypotheses\n".to_owned();
     for hypothesis in state.hypotheses.values() {
-        let _ = write!(text, "\n**{}** {}\n\n- Refuted if: {}\n", hypothesis.id, hypothesis.statement, hypothesis.refuted_if);
+        let _ = write!(
+            text,
+            "\n**{}** {}\n\n- Refuted if: {}\n",
+            hypothesis.id, hypothesis.statement, hypothesis.refuted_if
+        );
         text.extend(hypothesis.objections.iter().map(|objection| format!("- Objection: {objection}\n")));
         text.extend(hypothesis.settled.iter().map(|(settlement, why)| format!("- Settled as {settlement}: {why}\n")));
     }
@@ -121,6 +125,9 @@ fn hypotheses(state: &State) -> String {
 pub fn write(folder: &Folder, state: &State, written: Option<&State>) -> Result<()> {
     let changed = |same: fn(&State, &State) -> bool| written.is_none_or(|written| !same(written, state));
     let pretty = |path: &str, value: Value| folder.replace(path, format!("{value:#}\n").as_bytes());
+    if written.is_some_and(|written| written.head == state.head) {
+        return Ok(());
+    }
     pretty("state.json", status(state))?;
     pretty("learning/self-improvement.json", state.policy.report())?;
     if changed(|a, b| a.sources.ptr_eq(&b.sources)) {

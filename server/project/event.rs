@@ -10,11 +10,21 @@ pub enum Event {
     Created(Box<Created>),
     Status(StatusChange),
     ModelCall(Box<ModelCall>),
-    Stage { record: Box<StageRecord>, changes: Vec<Change> },
+    Stage {
+        record: Box<StageRecord>,
+        changes: Vec<Change>,
+    },
     JobStarted(Job),
-    JobFinished { experiment: ExperimentId, seconds: f64, changes: Vec<Change> },
+    JobFinished {
+        experiment: ExperimentId,
+        seconds: f64,
+        changes: Vec<Change>,
+    },
     /// Something the user did, or that the controller did outside a stage.
-    Action { summary: String, changes: Vec<Change> },
+    Action {
+        summary: String,
+        changes: Vec<Change>,
+    },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,11 +50,25 @@ pub enum Subject {
 #[serde(rename_all = "snake_case")]
 pub enum Change {
     /// Adds a source or replaces its record.
-    Source { id: SourceId, record: Box<Record> },
-    Document { source: SourceId, document: Option<Box<Document>> },
-    Scored { source: SourceId, score: u8, reason: String },
+    Source {
+        id: SourceId,
+        record: Box<Record>,
+    },
+    Document {
+        source: SourceId,
+        document: Option<Box<Document>>,
+    },
+    Scored {
+        source: SourceId,
+        score: u8,
+        reason: String,
+    },
     /// `stopped_at` is set when only a part of the page was read.
-    Read { source: SourceId, page: u32, stopped_at: Option<usize> },
+    Read {
+        source: SourceId,
+        page: u32,
+        stopped_at: Option<usize>,
+    },
     SetAside(SourceId),
     Note(Note),
     Request(Request),
@@ -53,11 +77,21 @@ pub enum Change {
     Question(Question),
     Hypothesis(Hypothesis),
     Designed(Box<Experiment>),
-    Script { experiment: ExperimentId, script: Script },
+    Script {
+        experiment: ExperimentId,
+        script: Script,
+    },
     Trial(ExperimentId),
     Approved(ExperimentId),
-    Attempt { experiment: ExperimentId, attempt: Box<Attempt> },
-    Soundness { experiment: ExperimentId, attempt: u32, soundness: Soundness },
+    Attempt {
+        experiment: ExperimentId,
+        attempt: Box<Attempt>,
+    },
+    Soundness {
+        experiment: ExperimentId,
+        attempt: u32,
+        soundness: Soundness,
+    },
     /// An input of the experiment's latest attempt has changed.
     Outdated(ExperimentId),
     Analysed(ExperimentId),
@@ -65,17 +99,38 @@ pub enum Change {
     Claim(Box<Claim>),
     Block(Box<Block>),
     /// The order of a section's blocks.
-    Section { section: Section, blocks: Vec<BlockId> },
-    Judged { subject: Subject, verdict: Verdict },
+    Section {
+        section: Section,
+        blocks: Vec<BlockId>,
+    },
+    Judged {
+        subject: Subject,
+        verdict: Verdict,
+    },
     AuditFailed(Subject),
-    Refused { subject: Subject, reasons: Vec<Reason> },
+    Refused {
+        subject: Subject,
+        reasons: Vec<Reason>,
+    },
     Rendered(Render),
     Surveyed(Survey),
     Reflected(Course),
     /// A snapshot of a Markdown file that users may edit.
-    Text { path: String, text: String },
+    Text {
+        path: String,
+        text: String,
+    },
     Checkpoint(Option<Checkpoint>),
     Options(Box<Options>),
     UserNote(String),
     Force(Phase),
+}
+
+impl std::fmt::Display for Subject {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Claim(id) => id.fmt(f),
+            Self::Block(id) => id.fmt(f),
+        }
+    }
 }

@@ -142,9 +142,11 @@ impl State {
         self.spent.seconds += record.seconds;
         self.replies.clear();
         let by = role.map_or("controller", Role::name);
-        let summary = format!("Stage {}, {phase} ({by}), {}: {}", record.number, record.outcome, clip(&record.summary, 160));
+        let summary =
+            format!("Stage {}, {phase} ({by}), {}: {}", record.number, record.outcome, clip(&record.summary, 160));
         let tokens = self.spent.tokens - self.stages.back().map_or(0, |stage| stage.totals.tokens);
-        let stage = Stage { record, row, at: effects.at, deltas: effects.deltas.clone(), tokens, totals: self.totals() };
+        let stage =
+            Stage { record, row, at: effects.at, deltas: effects.deltas.clone(), tokens, totals: self.totals() };
         self.stages.push_back(Arc::new(stage));
         summary
     }

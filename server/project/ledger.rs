@@ -110,7 +110,9 @@ impl Replay {
             match Row::open(&line, &self.state) {
                 Ok(row) => self.state.apply(row),
                 Err(_) if !line.ends_with(b"\n") => break,
-                Err(error) => bail!("{FILE} is damaged at line {number}: {error}. Nothing was changed; restore the file from a copy"),
+                Err(error) => bail!(
+                    "{FILE} is damaged at line {number}: {error}. Nothing was changed; restore the file from a copy"
+                ),
             }
             self.bytes += line.len() as u64;
             visit(&self.state);

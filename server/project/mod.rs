@@ -3,12 +3,16 @@
 pub mod constitution;
 pub mod derived;
 pub mod draft;
+pub mod edits;
 pub mod event;
+pub mod example;
 mod fold;
 pub mod folder;
 pub mod ids;
+pub mod journal;
 mod lapse;
 pub mod ledger;
+pub mod owner;
 pub mod plan;
 pub mod records;
 pub mod state;

@@ -7,7 +7,8 @@ use crate::{
 
 pub const FILE: &str = "implementation-plan.md";
 pub const CHECKPOINT: &str = "checkpoint.md";
-pub const EMPTY: &str = "# Implementation plan\n\nOne task a line, as `- [ ] (role) what to do`. `[x]` is done and `[!]` is blocked.\n\n";
+pub const EMPTY: &str =
+    "# Implementation plan\n\nOne task a line, as `- [ ] (role) what to do`. `[x]` is done and `[!]` is blocked.\n\n";
 pub const MAX_OPEN: usize = 40;
 /// Older finished tasks leave the file; the ledger keeps them.
 const KEPT_DONE: usize = 15;
@@ -59,7 +60,8 @@ pub fn open_tasks(plan: &str) -> Vec<PlanTask> {
 }
 
 pub fn edited(plan: &str, edits: &[Edit]) -> String {
-    let mut lines: Vec<(String, Option<PlanTask>)> = plan.lines().map(|line| (line.to_owned(), parse_line(line))).collect();
+    let mut lines: Vec<(String, Option<PlanTask>)> =
+        plan.lines().map(|line| (line.to_owned(), parse_line(line))).collect();
     for edit in edits {
         let (Edit::Add(_, text) | Edit::Mark(text, _) | Edit::Remove(text)) = edit;
         let text = clip(&one_line(text), 700);
@@ -98,8 +100,18 @@ mod tests {
 
     #[test]
     fn roles_are_found_however_people_write_them() {
-        for line in ["- [ ] (scout) Find it", "* [ ] scout: Find it", "1. [ ] **Scout**: Find it", "- [ ] Find it @scout", "- [] Find it (role: scout)"] {
-            assert_eq!(tasks(line), [PlanTask { mark: Mark::Open, role: Role::Scout, text: "Find it".into() }], "{line}");
+        for line in [
+            "- [ ] (scout) Find it",
+            "* [ ] scout: Find it",
+            "1. [ ] **Scout**: Find it",
+            "- [ ] Find it @scout",
+            "- [] Find it (role: scout)",
+        ] {
+            assert_eq!(
+                tasks(line),
+                [PlanTask { mark: Mark::Open, role: Role::Scout, text: "Find it".into() }],
+                "{line}"
+            );
         }
         assert_eq!(tasks("- [ ] Note: find it")[0].role, Role::Planner);
     }

@@ -235,11 +235,18 @@ impl State {
         let mut parts = vec![words.unwrap_or_default()];
         parts.extend(claims.iter().map(|id| self.inputs_hash(Subject::Claim(*id))));
         parts.extend(experiments.iter().map(|id| {
-            self.experiments.get(id).and_then(|experiment| experiment.sound()).map(Attempt::fingerprint).unwrap_or_default()
+            self.experiments
+                .get(id)
+                .and_then(|experiment| experiment.sound())
+                .map(Attempt::fingerprint)
+                .unwrap_or_default()
         }));
-        parts.extend(sources.iter().filter_map(|id| self.sources.get(id)).map(|source| {
-            format!("{} {}", source.record.retracted, source.text().map_or("", |text| &text.hash))
-        }));
+        parts.extend(
+            sources
+                .iter()
+                .filter_map(|id| self.sources.get(id))
+                .map(|source| format!("{} {}", source.record.retracted, source.text().map_or("", |text| &text.hash))),
+        );
         sha256(parts.join("\n"))
     }
 }

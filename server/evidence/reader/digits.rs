@@ -29,7 +29,8 @@ impl<'a> Cursor<'a> {
     }
 
     fn mantissa(&mut self) -> String {
-        let grouped = self.take(pattern!(r"^([1-9][0-9]{0,2}(?:(?:[,\u{2009}][0-9]{3})+|(?: [0-9]{3})* 0[0-9]{2}(?: [0-9]{3})*))"));
+        let grouped = self
+            .take(pattern!(r"^([1-9][0-9]{0,2}(?:(?:[,\u{2009}][0-9]{3})+|(?: [0-9]{3})* 0[0-9]{2}(?: [0-9]{3})*))"));
         let whole = grouped.or_else(|| self.take(pattern!("^([0-9]*)"))).unwrap_or_default();
         let mut digits: String = whole.chars().filter(char::is_ascii_digit).collect();
         let marks_decimals = match self.rest().chars().next() {
@@ -46,7 +47,9 @@ impl<'a> Cursor<'a> {
     }
 
     fn power_of_ten(&mut self) -> Option<f64> {
-        let exponent = self.take(pattern!(r"^(?:[eE]([-+]?[0-9]+)|\)?\s*[×xX*·]\s*10(?:\^\(([-+]?[0-9]+)\)|\^([-+]?\s?[0-9]+)|(-[0-9]+)))"))?;
+        let exponent = self.take(pattern!(
+            r"^(?:[eE]([-+]?[0-9]+)|\)?\s*[×xX*·]\s*10(?:\^\(([-+]?[0-9]+)\)|\^([-+]?\s?[0-9]+)|(-[0-9]+)))"
+        ))?;
         format!("1e{}", exponent.replace(' ', "")).parse().ok()
     }
 }
@@ -70,8 +73,13 @@ pub fn read(plain: &Plain) -> Vec<Quantity> {
             found.push(Quantity { form: Form::Name, units: vec![Unit::default()], ..quantity });
             continue;
         }
-        let follows_number = found.last().is_some_and(|last| last.own_unit.is_none() && text.get(last.span.end..start).is_some_and(|gap| gap.trim() == "-"));
-        if !follows_number && let Some(sign) = pattern!(r"(?i)(?:^|[\s(\[=<>≈≤≥,;:/^*×|'\x22“‘])(-|minus\s+|negative\s+)$").captures(before(text, start)) {
+        let follows_number = found.last().is_some_and(|last| {
+            last.own_unit.is_none() && text.get(last.span.end..start).is_some_and(|gap| gap.trim() == "-")
+        });
+        if !follows_number
+            && let Some(sign) = pattern!(r"(?i)(?:^|[\s(\[=<>≈≤≥,;:/^*×|'\x22“‘])(-|minus\s+|negative\s+)$")
+                .captures(before(text, start))
+        {
             quantity.value = -quantity.value;
             quantity.span.start -= sign[1].len();
         }
@@ -103,9 +111,13 @@ fn number(text: &str, start: usize) -> Quantity {
     } else if let Some(power) = cursor.power_of_ten() {
         (quantity.value, quantity.whole) = (quantity.value * power, false);
         quantity.scale = closes_bracket.then_some(power);
-    } else if let Some(exponent) = cursor.take(pattern!(r"^\^(?:\(([-+]?[0-9]+(?:\.[0-9]+)?)\)|([-+]?[0-9]+(?:\.[0-9]+)?))")) {
+    } else if let Some(exponent) =
+        cursor.take(pattern!(r"^\^(?:\(([-+]?[0-9]+(?:\.[0-9]+)?)\)|([-+]?[0-9]+(?:\.[0-9]+)?))"))
+    {
         (quantity.value, quantity.whole) = (quantity.value.powf(exponent.parse().unwrap_or(f64::NAN)), false);
-    } else if quantity.whole && let Some(divisor) = cursor.take(pattern!(r"^/([0-9]+(?:\.[0-9]+)?)")) {
+    } else if quantity.whole
+        && let Some(divisor) = cursor.take(pattern!(r"^/([0-9]+(?:\.[0-9]+)?)"))
+    {
         quantity.value /= divisor.parse().unwrap_or(f64::NAN);
         quantity.whole = !divisor.contains('.');
     }
@@ -129,18 +141,24 @@ fn is_script(text: &str, quantity: &Quantity) -> bool {
 
 /// As in CO2, P1 and COVID-19.
 fn is_in_name(text: &str, start: usize) -> bool {
-    pattern!(r"(?:[a-zA-Z\p{Greek}]|\p{L}[A-Z]-)$").is_match(before(text, start)) && !pattern!(r"[0-9]\s?[x]$").is_match(before(text, start))
+    pattern!(r"(?:[a-zA-Z\p{Greek}]|\p{L}[A-Z]-)$").is_match(before(text, start))
+        && !pattern!(r"[0-9]\s?[x]$").is_match(before(text, start))
 }
 
 fn is_in_formula(plain: &Plain, quantity: &Quantity) -> bool {
     let Some(math) = plain.math_at(quantity.span.start) else { return false };
     let is_relation = |c: char| "=<>≈≤≥,;".contains(c);
     let left = plain.text[math.start..quantity.span.start].rsplit(is_relation).next().unwrap_or_default();
-    let right = plain.text.get(quantity.span.end..math.end).unwrap_or_default().split(is_relation).next().unwrap_or_default();
-    let is_operand = pattern!(r"[-+/(·]\s*$").is_match(left) || pattern!(r"^\s*(?:[-+/(·\p{Greek}]|[a-zA-Z]\b|[a-zA-Z]_)").is_match(right);
+    let right =
+        plain.text.get(quantity.span.end..math.end).unwrap_or_default().split(is_relation).next().unwrap_or_default();
+    let is_operand = pattern!(r"[-+/(·]\s*$").is_match(left)
+        || pattern!(r"^\s*(?:[-+/(·\p{Greek}]|[a-zA-Z]\b|[a-zA-Z]_)").is_match(right);
     // In `2N` or `4 K/3`, a letter that could be a unit is one only where nothing else is there.
     let written_unit = plain.text[quantity.span.clone()].ends_with(char::is_alphabetic);
-    let coefficient = written_unit && pattern!(r"^-?[0-9]+[NTAJVgsmh]$").is_match(&plain.text[quantity.span.clone()]) && quantity.value.abs() <= 4.0 && !(left.trim().is_empty() && right.trim().is_empty());
+    let coefficient = written_unit
+        && pattern!(r"^-?[0-9]+[NTAJVgsmh]$").is_match(&plain.text[quantity.span.clone()])
+        && quantity.value.abs() <= 4.0
+        && !(left.trim().is_empty() && right.trim().is_empty());
     let has_symbol = left.contains(char::is_alphabetic) || right.contains(char::is_alphabetic);
     let small = quantity.whole && quantity.value.abs() <= LARGEST_IN_FORMULA;
     small && (coefficient || (quantity.own_unit.is_none() && has_symbol && is_operand))

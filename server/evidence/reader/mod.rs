@@ -56,7 +56,11 @@ pub fn nearly_equal(a: f64, b: f64) -> bool {
 impl Quantity {
     pub fn is_same(&self, other: &Self) -> bool {
         let same_in = |mine: &Unit| {
-            other.units.iter().filter_map(|theirs| mine.factor_to(theirs)).any(|factor| nearly_equal(self.value * factor, other.value))
+            other
+                .units
+                .iter()
+                .filter_map(|theirs| mine.factor_to(theirs))
+                .any(|factor| nearly_equal(self.value * factor, other.value))
         };
         let swapped = self.side.zip(other.side).is_some_and(|(mine, theirs)| mine != theirs);
         (self.form == Form::Name) == (other.form == Form::Name) && !swapped && self.units.iter().any(same_in)
@@ -110,7 +114,8 @@ fn link(text: &str, left: &mut Quantity, right: &mut Quantity) {
     }
     if tight {
         left.units = right.units.clone();
-        let shares = |scale: &f64| left.scale.is_none() && (between == "±" || left.value.abs() * scale <= right.value.abs());
+        let shares =
+            |scale: &f64| left.scale.is_none() && (between == "±" || left.value.abs() * scale <= right.value.abs());
         if let Some(scale) = right.scale.filter(shares) {
             left.value *= scale;
         }

@@ -83,7 +83,8 @@ fn from_latex(written: &str) -> String {
         "approx" | "sim" | "simeq" | "equiv" | "ne" | "neq" | "to" | "rightarrow" | "in" | "propto" | "cong" => "≈",
         "," => "\u{2009}",
         ";" | ":" | " " | "\\" | "quad" | "qquad" | "frac" | "dfrac" | "tfrac" | "{" | "}" => " ",
-        "!" | "left" | "right" | "rm" | "bf" | "it" | "emph" | "boldsymbol" | "operatorname" | "mbox" | "displaystyle" => "",
+        "!" | "left" | "right" | "rm" | "bf" | "it" | "emph" | "boldsymbol" | "operatorname" | "mbox"
+        | "displaystyle" => "",
         name if ["math", "text", "big", "Big"].iter().any(|family| name.starts_with(family)) => "",
         _ => SYMBOL,
     });
@@ -110,7 +111,9 @@ fn from_unicode(written: &str) -> String {
             '⋅' | '∙' => text.push('·'),
             '⩽' | '≲' => text.push('≤'),
             '⩾' | '≳' => text.push('≥'),
-            '¼'..='¾' | '⅐'..='⅞' => text.extend([' '].into_iter().chain(c.nfkc().map(|c| if c == '⁄' { '/' } else { c }))),
+            '¼'..='¾' | '⅐'..='⅞' => {
+                text.extend([' '].into_iter().chain(c.nfkc().map(|c| if c == '⁄' { '/' } else { c })))
+            }
             _ if c.is_numeric() => text += deunicode::deunicode_char(c).unwrap_or("0").trim(),
             _ => text.extend(c.nfkc()),
         }

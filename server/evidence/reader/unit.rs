@@ -137,13 +137,17 @@ impl Unit {
         if matches!(text, "" | "1" | "-" | "none" | "dimensionless" | "unitless" | "fraction" | "ratio" | "count") {
             return Self::default();
         }
-        let known = Self::product(text.strip_prefix('1').unwrap_or(text)).filter(|(_, length)| text.len() - length <= usize::from(text.starts_with('1')));
+        let known = Self::product(text.strip_prefix('1').unwrap_or(text))
+            .filter(|(_, length)| text.len() - length <= usize::from(text.starts_with('1')));
         known.map_or_else(|| Self::named(text), |(unit, _)| unit)
     }
 
     /// The unit at the start of the text that follows a number, and its length.
     pub fn after_number(text: &str) -> Option<(Self, usize)> {
-        let gap = pattern!(r"^(?:\s{0,3}|-)").find(text).map_or(0, |found| found.end()).max(usize::from(text.starts_with('-')));
+        let gap = pattern!(r"^(?:\s{0,3}|-)")
+            .find(text)
+            .map_or(0, |found| found.end())
+            .max(usize::from(text.starts_with('-')));
         let rest = &text[gap..];
         let phrases = [
             (pattern!(r"(?i)^(?:percentage[\s-]points?|pp)\b"), "percentage points"),
@@ -164,8 +168,12 @@ impl Unit {
         if pattern!(r"^degrees?\s+of\s+freedom|^\p{L}_").is_match(rest) {
             return None;
         }
-        let known = Self::product(rest).filter(|_| !rest.starts_with('/') || gap == 0).map(|(unit, length)| (unit, gap + length));
-        known.or_else(|| pattern!(r"^[a-zA-Z]{2,}").find(text).map(|attached| (Self::named(attached.as_str()), attached.end())))
+        let known = Self::product(rest)
+            .filter(|_| !rest.starts_with('/') || gap == 0)
+            .map(|(unit, length)| (unit, gap + length));
+        known.or_else(|| {
+            pattern!(r"^[a-zA-Z]{2,}").find(text).map(|attached| (Self::named(attached.as_str()), attached.end()))
+        })
     }
 
     /// As in `W/(m K)`, `W m^-2 K^-1` and "watts per square metre".
@@ -173,11 +181,13 @@ impl Unit {
         let (mut unit, mut length, mut sign, mut bracketed) = (Self::default(), 0, 1, false);
         loop {
             let rest = &text[length..];
-            let joint = pattern!(r"^(?:\s?/\s?\(?|\s*per\s+|\s?[·*]\s?|\s+)").find(rest).map_or("", |found| found.as_str());
+            let joint =
+                pattern!(r"^(?:\s?/\s?\(?|\s*per\s+|\s?[·*]\s?|\s+)").find(rest).map_or("", |found| found.as_str());
             let divides = joint.contains('/') || joint.contains("per");
             let Some((factor, power, used)) = Self::factor(&rest[joint.len()..]) else { break };
             // After a mere space, a word or a letter that could start a sentence is prose.
-            let is_prose = pattern!(r"^\s+(?:[ABCFLMNTU]|[dghl]|\p{L}{4,})(?:[^\^\p{L}0-9-]|$)").is_match(rest) && !bracketed;
+            let is_prose =
+                pattern!(r"^\s+(?:[ABCFLMNTU]|[dghl]|\p{L}{4,})(?:[^\^\p{L}0-9-]|$)").is_match(rest) && !bracketed;
             if length > 0 && !divides && (joint.is_empty() || is_prose || unit == Self::percent()) {
                 break;
             }
@@ -203,7 +213,8 @@ impl Unit {
             return Some((unit, if shape.as_str() == "square" { 2 } else { 3 }, length));
         }
         // PDFs flatten `m²` to `m2`, but `1 K-2 K` is a range.
-        let raised = pattern!(r"^(\^\((-?[1-9])\)|\^(-?[1-9])|(-?[1-4]))(?:[^0-9.]|\.[^0-9]|\.?$)").captures(&text[length..]);
+        let raised =
+            pattern!(r"^(\^\((-?[1-9])\)|\^(-?[1-9])|(-?[1-4]))(?:[^0-9.]|\.[^0-9]|\.?$)").captures(&text[length..]);
         let raised = raised.filter(|raised| {
             let after = text[length + raised[1].len()..].trim_start();
             name.starts_with(char::is_alphabetic) && after.split(|c: char| !c.is_alphabetic()).next() != Some(name)
@@ -222,8 +233,11 @@ impl Unit {
         }
         let word = name.to_lowercase();
         PREFIXES.iter().find_map(|(short, long, factor)| {
-            let (symbol, word) = (name.strip_prefix(short), word.strip_prefix(long).map(|word| word.trim_end_matches('s')));
-            let is_it = |entry: &&(&str, &str, f64, Powers)| symbol == Some(entry.0) || word.is_some_and(|word| listed(entry.1, word));
+            let (symbol, word) =
+                (name.strip_prefix(short), word.strip_prefix(long).map(|word| word.trim_end_matches('s')));
+            let is_it = |entry: &&(&str, &str, f64, Powers)| {
+                symbol == Some(entry.0) || word.is_some_and(|word| listed(entry.1, word))
+            };
             METRIC.iter().find(is_it).map(|(_, _, scale, powers)| Self::of(scale * factor, powers))
         })
     }

@@ -4,7 +4,26 @@ use super::{Form, Quantity, Unit, before};
 use crate::text::pattern;
 
 const ONES: [&str; 20] = [
-    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+    "sixteen",
+    "seventeen",
+    "eighteen",
+    "nineteen",
 ];
 const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
 /// A count from here on is too exact to leave to the audit.
@@ -16,12 +35,23 @@ fn small(word: &str) -> Option<f64> {
 }
 
 pub fn scale(word: &str) -> Option<f64> {
-    let scales = [("dozen", 12.0), ("hundred", 1e2), ("thousand", 1e3), ("million", 1e6), ("billion", 1e9), ("trillion", 1e12)];
+    let scales =
+        [("dozen", 12.0), ("hundred", 1e2), ("thousand", 1e3), ("million", 1e6), ("billion", 1e9), ("trillion", 1e12)];
     scales.iter().find(|(name, _)| *name == word).map(|(_, value)| *value)
 }
 
 fn divisor(word: &str) -> Option<f64> {
-    let parts = [("half", 2.0), ("third", 3.0), ("quarter", 4.0), ("fifth", 5.0), ("sixth", 6.0), ("eighth", 8.0), ("tenth", 10.0), ("hundredth", 1e2), ("thousandth", 1e3)];
+    let parts = [
+        ("half", 2.0),
+        ("third", 3.0),
+        ("quarter", 4.0),
+        ("fifth", 5.0),
+        ("sixth", 6.0),
+        ("eighth", 8.0),
+        ("tenth", 10.0),
+        ("hundredth", 1e2),
+        ("thousandth", 1e3),
+    ];
     parts.iter().find(|(name, _)| *name == word.trim_end_matches('s')).map(|(_, value)| *value)
 }
 
@@ -36,7 +66,9 @@ struct Word {
 pub fn read(text: &str) -> Vec<Quantity> {
     let mut words: Vec<Word> = Vec::new();
     for found in pattern!(r"\p{L}+").find_iter(text) {
-        let joined = words.last().is_some_and(|last| text[last.end..found.start()].chars().all(|c| c.is_whitespace() || c == '-'));
+        let joined = words
+            .last()
+            .is_some_and(|last| text[last.end..found.start()].chars().all(|c| c.is_whitespace() || c == '-'));
         let word = found.as_str().to_lowercase();
         let stem = word.strip_suffix("fold").filter(|stem| small(stem).or(scale(stem)).is_some());
         let end = found.end() - stem.map_or(0, |_| "fold".len());
@@ -65,18 +97,32 @@ fn idiom(text: &str, word: &Word) -> Option<Quantity> {
         "double" if compares() => (2.0, Unit::times()),
         "triple" if compares() => (3.0, Unit::times()),
         "halved" => (0.5, Unit::default()),
-        "half" if pattern!(r"(?i)\b(?:the|each|either|upper|lower|first|second|other)\s+$").is_match(before(text, word.start)) => return None,
-        "half" if compares() || pattern!(r"(?i)\b(?:by|in)\s+$").is_match(before(text, word.start)) => (0.5, Unit::default()),
+        "half"
+            if pattern!(r"(?i)\b(?:the|each|either|upper|lower|first|second|other)\s+$")
+                .is_match(before(text, word.start)) =>
+        {
+            return None;
+        }
+        "half" if compares() || pattern!(r"(?i)\b(?:by|in)\s+$").is_match(before(text, word.start)) => {
+            (0.5, Unit::default())
+        }
         "half" => (0.5, Unit::after_number(rest.strip_prefix(" a")?.trim_start_matches('n'))?.0),
         "an" if pattern!(r"^\s+order\s+of\s+magnitude").is_match(rest) => (1.0, Unit::after_number(rest)?.0),
         _ => return None,
     };
-    Some(Quantity { value, units: vec![unit.clone()], own_unit: unit, span: word.start..word.end, ..Quantity::default() })
+    Some(Quantity {
+        value,
+        units: vec![unit.clone()],
+        own_unit: unit,
+        span: word.start..word.end,
+        ..Quantity::default()
+    })
 }
 
 /// "Twenty-five", "a hundred and two", "zero point nine", "two thirds": the quantity and how many words it took.
 fn phrase(text: &str, words: &[Word]) -> Option<(Quantity, usize)> {
-    let word = |index: usize| words.get(index).filter(|word| index == 0 || word.joined).map_or("", |word| word.text.as_str());
+    let word =
+        |index: usize| words.get(index).filter(|word| index == 0 || word.joined).map_or("", |word| word.text.as_str());
     let article = word(0) == "a" && scale(word(1)).or(divisor(word(1))).is_some();
     let (mut total, mut group, mut length) = (0.0, f64::from(u8::from(article)), usize::from(article));
     let mut room = if article { 0.0 } else { 100.0 };
@@ -119,7 +165,8 @@ fn phrase(text: &str, words: &[Word]) -> Option<(Quantity, usize)> {
     }
     let mut quantity = Quantity { value, span, ..Quantity::default() };
     let stands_alone = value > 1.0
-        && pattern!(r"(?i)\b(?:is|was|are|were|of|equals|reaches|reached|by|about|near|exceeds|below|above)\s+$").is_match(lead)
+        && pattern!(r"(?i)\b(?:is|was|are|were|of|equals|reaches|reached|by|about|near|exceeds|below|above)\s+$")
+            .is_match(lead)
         && matches!(word(length), "" | "at" | "in" | "for" | "when" | "near" | "with");
     // A lone capital after a word is a symbol, as in "two N".
     if !pattern!(r"^\s+[NTAJV]\b").is_match(&text[quantity.span.end..]) {

@@ -32,9 +32,14 @@ impl Bound {
     pub fn tests(&self, quantity: &Quantity, direction: Direction) -> bool {
         let limit = self.limit.reading.as_ref().map_or(f64::NAN, |reading| reading.at(0));
         let in_unit = |unit: &Unit| {
-            let factor = if *unit == Unit::times() { self.limit.factor_to(&Unit::default()) } else { self.limit.factor_to(unit) };
+            let factor = if *unit == Unit::times() {
+                self.limit.factor_to(&Unit::default())
+            } else {
+                self.limit.factor_to(unit)
+            };
             let orders = *unit == Unit::named("orders of magnitude") && self.limit.unit.is_none();
-            factor.is_some_and(|factor| nearly_equal(limit * factor, quantity.value)) || (orders && nearly_equal(limit.log10(), quantity.value))
+            factor.is_some_and(|factor| nearly_equal(limit * factor, quantity.value))
+                || (orders && nearly_equal(limit.log10(), quantity.value))
         };
         self.direction == direction && quantity.units.iter().any(in_unit)
     }
@@ -48,7 +53,8 @@ pub struct Check {
 
 impl Check {
     pub fn read(text: &str, state: &State) -> Result<Self, Reason> {
-        let refuse = |why: String| Reason::new("bad_check", format!("The check `{}` cannot be used: {why}.", clip(text, 120)));
+        let refuse =
+            |why: String| Reason::new("bad_check", format!("The check `{}` cannot be used: {why}.", clip(text, 120)));
         let expression = parse(&text.replace("{{", "").replace("}}", "")).map_err(refuse)?;
         let scope = Scope::of(&expression, state)?;
         let holds = holds(&expression, &scope).map_err(refuse)?;
@@ -100,7 +106,9 @@ impl Check {
 /// The comparisons that hold if the whole does, and those that pick the part of a sweep that it speaks of.
 fn asserted(expression: &Expression) -> Vec<&Expression> {
     match expression {
-        Expression::Call(name, arguments) if name == "and" || name == "all" => arguments.iter().flat_map(asserted).collect(),
+        Expression::Call(name, arguments) if name == "and" || name == "all" => {
+            arguments.iter().flat_map(asserted).collect()
+        }
         Expression::Call(name, _) if is_comparison(name) => {
             let masks = expression.parts().into_iter().filter_map(|part| match part {
                 Expression::Call(name, arguments) if name == "[]" => arguments.get(1),
@@ -127,10 +135,12 @@ fn vacuity(expression: &Expression, scope: &Scope) -> Option<String> {
         return Some("it names no measurement".to_owned());
     }
     let extremes = |name: &String| {
-        let far: [fn(usize, f64) -> f64; 5] = [|_, _| 1e30, |_, _| -1e30, |_, _| 1e-30, |index, _| 1e9 * index as f64, |index, _| -1e9 * index as f64];
+        let far: [fn(usize, f64) -> f64; 5] =
+            [|_, _| 1e30, |_, _| -1e30, |_, _| 1e-30, |index, _| 1e9 * index as f64, |index, _| -1e9 * index as f64];
         far.map(|change| scope.altered(name, change)).into_iter().chain(scope.variations(name))
     };
-    let can_fail = holds(expression, scope) == Ok(false) || scope.0.keys().flat_map(extremes).any(|varied| holds(expression, &varied) == Ok(false));
+    let can_fail = holds(expression, scope) == Ok(false)
+        || scope.0.keys().flat_map(extremes).any(|varied| holds(expression, &varied) == Ok(false));
     (!can_fail).then(|| "it holds whatever was measured".to_owned())
 }
 
@@ -146,7 +156,11 @@ pub fn check_names(check: &str) -> Result<Vec<String>, String> {
         return Err("it names no measurement".to_owned());
     }
     // A name may turn out to be a measurement, so here a constant's name counts as one too.
-    Ok(names.into_iter().filter(|name| name != "pi").map(|name| name.trim_start_matches("params.").to_owned()).collect())
+    Ok(names
+        .into_iter()
+        .filter(|name| name != "pi")
+        .map(|name| name.trim_start_matches("params.").to_owned())
+        .collect())
 }
 
 /// Units are the script's affair here, so plain numbers are compared.
@@ -154,11 +168,19 @@ pub fn design_check(check: &str, measurements: &Measurements, params: &Params) -
     let expression = parse(check)?;
     let mut scope = Scope::default();
     for name in expression.names() {
-        let value = Value::measured(measurements, name).or_else(|| Value::parameter(params, name.trim_start_matches("params.")));
+        let value = Value::measured(measurements, name)
+            .or_else(|| Value::parameter(params, name.trim_start_matches("params.")));
         match (value, constants::by_name(name)) {
             (Some(value), _) => drop(scope.0.insert(name.to_owned(), value)),
-            (None, Some(constant)) => drop(scope.0.insert(name.to_owned(), Value::open(Reading::Number(constant.value)))),
-            (None, None) => return Err(format!("the results have no measurement called {name}, only {}", join(measurements.keys(), ", "))),
+            (None, Some(constant)) => {
+                drop(scope.0.insert(name.to_owned(), Value::open(Reading::Number(constant.value))))
+            }
+            (None, None) => {
+                return Err(format!(
+                    "the results have no measurement called {name}, only {}",
+                    join(measurements.keys(), ", ")
+                ));
+            }
         }
     }
     let holds = holds(&expression, &scope)?;

@@ -33,11 +33,18 @@ impl Value {
 
     pub fn in_unit(self, text: &str) -> Self {
         let unit = Unit::declared(text);
-        Self { unit_text: if unit.is_none() { String::new() } else { text.trim().to_owned() }, unit, unit_is_open: false, ..self }
+        Self {
+            unit_text: if unit.is_none() { String::new() } else { text.trim().to_owned() },
+            unit,
+            unit_is_open: false,
+            ..self
+        }
     }
 
     pub fn found(&self) -> Result<&Reading, String> {
-        self.reading.as_ref().ok_or_else(|| "a measurement in it is null (not found); test that with `found(...)`".to_owned())
+        self.reading
+            .as_ref()
+            .ok_or_else(|| "a measurement in it is null (not found); test that with `found(...)`".to_owned())
     }
 
     /// What to multiply by to express it in `unit`.
@@ -99,7 +106,11 @@ impl Reference {
         };
         value.ok_or_else(|| {
             let params = design.params.keys().map(|name| format!("params.{name}"));
-            unknown(format!("{id} has no number called {}. It has: {}.", self.name, join(attempt.run.measurements.keys().cloned().chain(params), ", ")))
+            unknown(format!(
+                "{id} has no number called {}. It has: {}.",
+                self.name,
+                join(attempt.run.measurements.keys().cloned().chain(params), ", ")
+            ))
         })
     }
 }
@@ -111,7 +122,9 @@ pub struct Scope(pub BTreeMap<String, Value>);
 impl Scope {
     pub(super) fn of(expression: &Expression, state: &State) -> Result<Self, Reason> {
         let named = expression.names().into_iter().filter(|name| constants::by_name(name).is_none()).map(|name| {
-            let advice = format!("`{name}` is no measurement. Write the experiment's ID first, as in E1.{name} or E1.params.{name}.");
+            let advice = format!(
+                "`{name}` is no measurement. Write the experiment's ID first, as in E1.{name} or E1.params.{name}."
+            );
             let reference = Reference::of(name).ok_or_else(|| Reason::new("unknown_measurement", advice))?;
             Ok((name.to_owned(), reference.resolve(state)?))
         });
@@ -127,12 +140,19 @@ impl Scope {
             Expression::Number(number) => Value::open(Reading::Number(*number)),
             Expression::Percent(number) => Value::plain(Reading::Number(*number)).in_unit("%"),
             Expression::Name(name) => {
-                let constant = || constants::by_name(name).map(|found| Value::plain(Reading::Number(found.value)).in_unit(found.unit));
-                self.0.get(name).cloned().or_else(constant).ok_or_else(|| format!("there is no measurement called {name}"))?
+                let constant = || {
+                    constants::by_name(name).map(|found| Value::plain(Reading::Number(found.value)).in_unit(found.unit))
+                };
+                self.0
+                    .get(name)
+                    .cloned()
+                    .or_else(constant)
+                    .ok_or_else(|| format!("there is no measurement called {name}"))?
             }
-            Expression::Call(name, arguments) => {
-                functions::call(name, &arguments.iter().map(|argument| self.evaluate(argument)).collect::<Result<Vec<_>, _>>()?)?
-            }
+            Expression::Call(name, arguments) => functions::call(
+                name,
+                &arguments.iter().map(|argument| self.evaluate(argument)).collect::<Result<Vec<_>, _>>()?,
+            )?,
         };
         let is_finite = value.reading.iter().flat_map(Reading::numbers).all(|number| number.is_finite());
         if is_finite { Ok(value) } else { Err("it has no finite value, as after a division by zero".to_owned()) }

@@ -11,7 +11,9 @@ const KNOWN: &str = "abs, sqrt, exp, log, log10, min, max, mean, sum, std, len, 
 type Outcome = Result<Value, String>;
 
 pub fn call(name: &str, arguments: &[Value]) -> Outcome {
-    if !matches!(name, "and" | "or" | "not" | "all" | "any" | "[]" | "sum") && arguments.iter().any(|value| value.is_truth) {
+    if !matches!(name, "and" | "or" | "not" | "all" | "any" | "[]" | "sum")
+        && arguments.iter().any(|value| value.is_truth)
+    {
         return Err(format!("`{name}` needs numbers, not a comparison"));
     }
     match (name, arguments) {
@@ -32,13 +34,20 @@ pub fn call(name: &str, arguments: &[Value]) -> Outcome {
             Reading::Number(exponent) => power(base, *exponent),
             list => Ok(Value::plain(zip(base.found()?, list, f64::powf)?)),
         },
-        (_, [a, b]) if is_comparison(name) => Ok(truth(alike(a, b, |a, b| f64::from(compare(name, a, b)))?.found()?.clone())),
+        (_, [a, b]) if is_comparison(name) => {
+            Ok(truth(alike(a, b, |a, b| f64::from(compare(name, a, b)))?.found()?.clone()))
+        }
         ("and" | "or" | "not" | "all" | "any", _) => logic(name, arguments),
         ("[]", [list, index]) => select(list, index),
         ("at", [list, place]) => {
             let (axis, place) = (axis(list)?, place.found()?.at(0));
             let index = axis.iter().position(|point| (point - place).abs() <= 1e-9 * place.abs());
-            select(list, &Value::plain(Reading::Number(index.ok_or(format!("{place} is not a point of the list's axis"))? as f64)))
+            select(
+                list,
+                &Value::plain(Reading::Number(
+                    index.ok_or(format!("{place} is not a point of the list's axis"))? as f64
+                )),
+            )
         }
         ("slope", [x, y]) => slope(x, y),
         (_, [list]) => summarise(name, list),
@@ -67,7 +76,9 @@ fn compare(operator: &str, a: f64, b: f64) -> bool {
 
 fn zip(a: &Reading, b: &Reading, combine: impl Fn(f64, f64) -> f64) -> Result<Reading, String> {
     match (a, b) {
-        (Reading::List(a), Reading::List(b)) if a.len() != b.len() => Err(format!("lists of {} and {} values cannot be combined", a.len(), b.len())),
+        (Reading::List(a), Reading::List(b)) if a.len() != b.len() => {
+            Err(format!("lists of {} and {} values cannot be combined", a.len(), b.len()))
+        }
         (Reading::Number(_), _) => Ok(b.map(|index, b| combine(a.at(index), b))),
         _ => Ok(a.map(|index, a| combine(a, b.at(index)))),
     }
@@ -84,7 +95,9 @@ fn alike(a: &Value, b: &Value, combine: impl Fn(f64, f64) -> f64) -> Outcome {
 
 fn without_percent(value: &Value) -> Outcome {
     match value.factor_to(&Unit::default()) {
-        Some(factor) if !value.unit_is_open => Ok(like(value, value.found()?.map(|_, number| number * factor)).in_unit("")),
+        Some(factor) if !value.unit_is_open => {
+            Ok(like(value, value.found()?.map(|_, number| number * factor)).in_unit(""))
+        }
         _ => Ok(value.clone()),
     }
 }
@@ -101,10 +114,17 @@ fn product(a: &Value, b: &Value, power: i32) -> Outcome {
         (left, "") => left.to_owned(),
         ("", right) if power > 0 => right.to_owned(),
         (left, right) if power > 0 => format!("{} {}", bracketed(left), bracketed(right)),
-        (left, right) => format!("{}/{}", if left.is_empty() { "1".to_owned() } else { bracketed(left) }, bracketed(right)),
+        (left, right) => {
+            format!("{}/{}", if left.is_empty() { "1".to_owned() } else { bracketed(left) }, bracketed(right))
+        }
     };
     let reading = zip(a.found()?, b.found()?, combine)?;
-    without_percent(&Value { unit: a.unit.with(&b.unit, power), unit_text, axis: a.axis.or(b.axis), ..Value::plain(reading) })
+    without_percent(&Value {
+        unit: a.unit.with(&b.unit, power),
+        unit_text,
+        axis: a.axis.or(b.axis),
+        ..Value::plain(reading)
+    })
 }
 
 fn power(base: &Value, exponent: f64) -> Outcome {
@@ -113,7 +133,8 @@ fn power(base: &Value, exponent: f64) -> Outcome {
     if !base.unit.is_none() {
         value.unit_text = format!("({})^{exponent}", base.unit_text);
         let whole = exponent.fract() == 0.0;
-        value.unit = if whole { Unit::default().with(&base.unit, exponent as i32) } else { Unit::named(&value.unit_text) };
+        value.unit =
+            if whole { Unit::default().with(&base.unit, exponent as i32) } else { Unit::named(&value.unit_text) };
     }
     Ok(value)
 }
@@ -138,7 +159,9 @@ fn logic(name: &str, arguments: &[Value]) -> Outcome {
 }
 
 pub fn filled(value: &Value) -> Result<&[f64], String> {
-    Some(value.found()?.numbers()).filter(|numbers| !numbers.is_empty()).ok_or_else(|| "a list in it is empty".to_owned())
+    Some(value.found()?.numbers())
+        .filter(|numbers| !numbers.is_empty())
+        .ok_or_else(|| "a list in it is empty".to_owned())
 }
 
 fn axis(list: &Value) -> Result<&[f64], String> {
@@ -149,13 +172,17 @@ fn select(list: &Value, index: &Value) -> Outcome {
     let Reading::List(numbers) = list.found()? else { return Err("only a list takes an index".to_owned()) };
     match index.found()? {
         Reading::List(wanted) if index.is_truth && wanted.len() == numbers.len() => {
-            let keep = |numbers: &[f64]| numbers.iter().zip(wanted).filter(|(_, wanted)| **wanted != 0.0).map(|(number, _)| *number).collect();
+            let keep = |numbers: &[f64]| {
+                numbers.iter().zip(wanted).filter(|(_, wanted)| **wanted != 0.0).map(|(number, _)| *number).collect()
+            };
             Ok(Value { axis: list.axis.as_deref().map(keep), ..like(list, Reading::List(keep(numbers))) })
         }
         Reading::Number(index) if index.fract() == 0.0 => {
             let from_start = if *index < 0.0 { index + numbers.len() as f64 } else { *index };
             let number = numbers.get(from_start as usize).filter(|_| from_start >= 0.0);
-            let number = number.ok_or_else(|| format!("the list has {} values, counted from 0, so none is at {index}", numbers.len()))?;
+            let number = number.ok_or_else(|| {
+                format!("the list has {} values, counted from 0, so none is at {index}", numbers.len())
+            })?;
             Ok(Value { axis: None, ..like(list, Reading::Number(*number)) })
         }
         _ => Err("an index is a whole number, or a comparison on a list of the same length".to_owned()),
@@ -170,7 +197,10 @@ fn slope(x: &Value, y: &Value) -> Outcome {
     let (x_mean, y_mean) = (mean(filled(x)?), mean(filled(y)?));
     let covariance = zip(x.found()?, y.found()?, |x, y| (x - x_mean) * (y - y_mean))?;
     let variance = x.found()?.map(|_, x| (x - x_mean).powi(2));
-    let total = |model: &Value, parts: Reading| Value { axis: None, ..like(model, Reading::Number(parts.numbers().iter().sum())) };
+    let total = |model: &Value, parts: Reading| Value {
+        axis: None,
+        ..like(model, Reading::Number(parts.numbers().iter().sum()))
+    };
     product(&total(y, covariance), &total(x, variance), -1)
 }
 
@@ -191,7 +221,9 @@ fn summarise(name: &str, list: &Value) -> Outcome {
         "max" => Reading::Number(numbers[highest]),
         "mean" => Reading::Number(centre),
         "sum" => Reading::Number(numbers.iter().sum()),
-        "std" => Reading::Number((numbers.iter().map(|number| (number - centre).powi(2)).sum::<f64>() / (numbers.len() as f64 - 1.0)).sqrt()),
+        "std" => Reading::Number(
+            (numbers.iter().map(|number| (number - centre).powi(2)).sum::<f64>() / (numbers.len() as f64 - 1.0)).sqrt(),
+        ),
         "diff" => Reading::List(numbers.windows(2).map(|pair| pair[1] - pair[0]).collect()),
         _ => return Err(format!("`{name}` is unknown; there are {KNOWN}")),
     };

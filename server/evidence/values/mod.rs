@@ -8,6 +8,6 @@ mod placeholder;
 mod print;
 
 pub use check::{Bound, Check, Direction, check_names, design_check};
-pub use evaluate::{Reference, Scope};
+pub use evaluate::Reference;
 pub use placeholder::{Placeholder, cells, fill, placeholders, preview, spans};
 pub use print::{number, show};

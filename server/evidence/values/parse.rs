@@ -56,7 +56,8 @@ pub fn parse(text: &str) -> Result<Expression, String> {
         "&&" | "&" => "and",
         other => other,
     };
-    let mut parser = Parser { tokens: token.find_iter(text).map(|found| spelled(found.as_str())).collect(), at: 0, depth: 0 };
+    let mut parser =
+        Parser { tokens: token.find_iter(text).map(|found| spelled(found.as_str())).collect(), at: 0, depth: 0 };
     let expression = parser.binary(0)?;
     match parser.peek() {
         "" => Ok(expression),
@@ -110,7 +111,9 @@ impl<'a> Parser<'a> {
             let right = self.binary(if operator == "^" { level } else { level + 1 })?;
             let middle = std::mem::replace(&mut compared, is_comparison(operator).then(|| right.clone()));
             left = match middle.filter(|_| is_comparison(operator)) {
-                Some(middle) if middle.parts().iter().any(|part| matches!(part, Expression::Call(name, _) if name == "and")) => {
+                Some(middle)
+                    if middle.parts().iter().any(|part| matches!(part, Expression::Call(name, _) if name == "and")) =>
+                {
                     return Err("chained comparisons cannot be nested; join them with `and`".to_owned());
                 }
                 Some(middle) => Expression::call("and", [left, Expression::call(operator, [middle, right])]),

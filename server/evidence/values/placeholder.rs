@@ -31,23 +31,30 @@ pub struct Placeholder {
 
 /// Where the placeholders of a text stand, and what is between their braces.
 pub fn spans(text: &str) -> Vec<(Range<usize>, &str)> {
-    let all = pattern!(r"\{\{([^{}]*)\}\}").find_iter(text).map(|found| (found.range(), &found.as_str()[2..found.len() - 2]));
+    let all =
+        pattern!(r"\{\{([^{}]*)\}\}").find_iter(text).map(|found| (found.range(), &found.as_str()[2..found.len() - 2]));
     let is_constant = |inner: &str| constants::by_name(inner.split('|').next().unwrap_or_default().trim()).is_some();
     all.filter(|(_, inner)| pattern!(r"\bE[0-9]+\.").is_match(inner) || is_constant(inner)).collect()
 }
 
 impl Placeholder {
     pub fn read(inner: &str, state: &State) -> Result<Self, Reason> {
-        let refuse = |why: String| Reason::new("bad_placeholder", format!("{{{{{}}}}} cannot be filled: {why}.", clip(inner, 120)));
+        let refuse = |why: String| {
+            Reason::new("bad_placeholder", format!("{{{{{}}}}} cannot be filled: {why}.", clip(inner, 120)))
+        };
         let mut parts = inner.split('|').map(str::trim);
         let expression = parse(parts.next().unwrap_or_default()).map_err(refuse)?;
         let scope = Scope::of(&expression, state)?;
-        let exact = matches!(&expression, Expression::Name(name) if Reference::of(name).is_some_and(|found| found.is_input()));
+        let exact =
+            matches!(&expression, Expression::Name(name) if Reference::of(name).is_some_and(|found| found.is_input()));
         let style = Style { exact, ..Style::default() };
-        let mut placeholder = Self { expression, scope, style, wanted_unit: None, bare: false, value: Value::default() };
+        let mut placeholder =
+            Self { expression, scope, style, wanted_unit: None, bare: false, value: Value::default() };
         for filter in parts {
             match (filter, pattern!(r"^(?:digits|sig)\s*([1-9]|1[0-2])$").captures(filter)) {
-                (_, Some(digits)) => placeholder.style = Style { digits: digits[1].parse().ok(), exact: false, ..placeholder.style },
+                (_, Some(digits)) => {
+                    placeholder.style = Style { digits: digits[1].parse().ok(), exact: false, ..placeholder.style }
+                }
                 ("plain", _) => placeholder.style.plain = true,
                 ("bare", _) => placeholder.bare = true,
                 (unit, _) => placeholder.wanted_unit = Some(unit.to_owned()),
@@ -72,7 +79,12 @@ impl Placeholder {
             Some(factor) => (factor, 0.0),
             None if is_measured && (&value.unit, &unit) == (&kelvin, &celsius) => (1.0, -273.15),
             None if is_measured && (&value.unit, &unit) == (&celsius, &kelvin) => (1.0, 273.15),
-            None => return Err(format!("its unit {:?} does not convert to {wanted:?}; a filter is a unit, %, `digits 3`, `plain` or `bare`", value.unit_text)),
+            None => {
+                return Err(format!(
+                    "its unit {:?} does not convert to {wanted:?}; a filter is a unit, %, `digits 3`, `plain` or `bare`",
+                    value.unit_text
+                ));
+            }
         };
         value.reading = value.reading.map(|reading| reading.map(|_, number| number * factor + offset));
         Ok(value.in_unit(wanted))
@@ -81,28 +93,46 @@ impl Placeholder {
     /// First-order propagation: each measurement is moved by its own uncertainty, and the effects add in quadrature.
     fn uncertainty(&self) -> Option<Reading> {
         let centre = self.value.reading.as_ref()?;
-        let effect = |(name, value): (&String, &Value)| {
-            let spread = value.uncertainty.as_ref()?;
-            let moved = |sign: fn(usize) -> f64| self.compute(&self.scope.altered(name, |index, number| number + sign(index) * spread.at(index))).ok()?.reading;
-            let moved: Vec<Reading> = [moved(|_| 1.0), moved(|index| if index % 2 == 0 { -1.0 } else { 1.0 })].into_iter().flatten().collect();
-            Some(centre.map(|index, number| moved.iter().map(|moved| (moved.at(index) - number).abs()).fold(0.0, f64::max)))
-        };
+        let effect =
+            |(name, value): (&String, &Value)| {
+                let spread = value.uncertainty.as_ref()?;
+                let moved = |sign: fn(usize) -> f64| {
+                    self.compute(&self.scope.altered(name, |index, number| number + sign(index) * spread.at(index)))
+                        .ok()?
+                        .reading
+                };
+                let moved: Vec<Reading> = [moved(|_| 1.0), moved(|index| if index % 2 == 0 { -1.0 } else { 1.0 })]
+                    .into_iter()
+                    .flatten()
+                    .collect();
+                Some(centre.map(|index, number| {
+                    moved.iter().map(|moved| (moved.at(index) - number).abs()).fold(0.0, f64::max)
+                }))
+            };
         self.scope.0.iter().filter_map(effect).reduce(|a, b| a.map(|index, a| a.hypot(b.at(index))))
     }
 
     /// Why it would let a typed number pass for a result, if it would.
     pub fn smuggles(&self) -> Option<String> {
         let literals = literals(&self.expression);
-        let is_modest = |number: f64| (number.fract() == 0.0 && number.abs() <= 4.0) || number.abs().log10().fract() == 0.0;
+        let is_modest =
+            |number: f64| (number.fract() == 0.0 && number.abs() <= 4.0) || number.abs().log10().fract() == 0.0;
         if let Some(literal) = literals.iter().find(|literal| !is_modest(**literal)) {
-            return Some(format!("it holds the typed number {literal}; only integers to 4, powers of ten, indices and named constants may appear, so compute the rest in the script"));
+            return Some(format!(
+                "it holds the typed number {literal}; only integers to 4, powers of ten, indices and named constants may appear, so compute the rest in the script"
+            ));
         }
         if literals.len() > MAX_LITERALS {
             return Some(format!("it holds more than {MAX_LITERALS} typed numbers; compute it in the script"));
         }
-        let printed = |scope: &Scope| self.compute(scope).ok().map(|value| value.reading.map(|reading| join(reading.numbers().iter().map(|number| format!("{number:.3e}")), " ")));
+        let printed = |scope: &Scope| {
+            self.compute(scope).ok().map(|value| {
+                value.reading.map(|reading| join(reading.numbers().iter().map(|number| format!("{number:.3e}")), " "))
+            })
+        };
         let now = printed(&self.scope);
-        let matters = |name: &String| self.scope.variations(name).iter().filter_map(printed).any(|varied| Some(varied) != now);
+        let matters =
+            |name: &String| self.scope.variations(name).iter().filter_map(printed).any(|varied| Some(varied) != now);
         // A name that only selects among a list's values adds no digits of its own.
         let selectors = selectors(&self.expression);
         let idle = self.scope.0.keys().find(|name| !selectors.contains(&name.as_str()) && !matters(name));
@@ -118,11 +148,19 @@ impl Placeholder {
         let Some(reading) = &self.value.reading else { return vec!["not found".to_owned()] };
         let unit = if with_own_unit && !self.bare { self.value.unit_text.as_str() } else { "" };
         let spread = |index| self.value.uncertainty.as_ref().map(|spread| spread.at(index));
-        reading.numbers().iter().enumerate().map(|(index, number)| with_unit(&styled(*number, spread(index), self.style), unit)).collect()
+        reading
+            .numbers()
+            .iter()
+            .enumerate()
+            .map(|(index, number)| with_unit(&styled(*number, spread(index), self.style), unit))
+            .collect()
     }
 
     pub fn is_too_long_for_prose(&self) -> bool {
-        self.value.reading.as_ref().is_some_and(|reading| !(1..=LONGEST_LIST_IN_PROSE).contains(&reading.numbers().len()))
+        self.value
+            .reading
+            .as_ref()
+            .is_some_and(|reading| !(1..=LONGEST_LIST_IN_PROSE).contains(&reading.numbers().len()))
     }
 
     /// `following` is the text after it, which may state the unit already.
@@ -145,7 +183,9 @@ fn literals(expression: &Expression) -> Vec<f64> {
     match expression {
         Expression::Number(number) | Expression::Percent(number) => vec![*number],
         Expression::Name(_) => vec![],
-        Expression::Call(name, arguments) => arguments.iter().take(if is_selection(name) { 1 } else { usize::MAX }).flat_map(literals).collect(),
+        Expression::Call(name, arguments) => {
+            arguments.iter().take(if is_selection(name) { 1 } else { usize::MAX }).flat_map(literals).collect()
+        }
     }
 }
 
@@ -154,15 +194,30 @@ fn selectors(expression: &Expression) -> Vec<&str> {
         Expression::Call(name, arguments) if is_selection(name) => arguments.get(1),
         _ => None,
     });
-    let selecting: Vec<&str> = inside.flat_map(Expression::parts).filter_map(|part| if let Expression::Name(name) = part { Some(name.as_str()) } else { None }).collect();
-    let uses = |name: &str| expression.parts().into_iter().filter(|part| matches!(part, Expression::Name(used) if used == name)).count();
-    selecting.iter().copied().filter(|name| selecting.iter().filter(|other| *other == name).count() >= uses(name)).collect()
+    let selecting: Vec<&str> = inside
+        .flat_map(Expression::parts)
+        .filter_map(|part| if let Expression::Name(name) = part { Some(name.as_str()) } else { None })
+        .collect();
+    let uses = |name: &str| {
+        expression.parts().into_iter().filter(|part| matches!(part, Expression::Name(used) if used == name)).count()
+    };
+    selecting
+        .iter()
+        .copied()
+        .filter(|name| selecting.iter().filter(|other| *other == name).count() >= uses(name))
+        .collect()
 }
 
 pub(super) fn swept(expression: &Expression, scope: &Scope) -> Vec<Reference> {
     match expression {
-        Expression::Name(name) if scope.0.get(name).is_some_and(|value| value.axis.is_some()) => Reference::of(name).into_iter().collect(),
-        Expression::Call(name, arguments) if name == "at" || (name == "[]" && matches!(arguments.get(1), Some(Expression::Number(_)))) => vec![],
+        Expression::Name(name) if scope.0.get(name).is_some_and(|value| value.axis.is_some()) => {
+            Reference::of(name).into_iter().collect()
+        }
+        Expression::Call(name, arguments)
+            if name == "at" || (name == "[]" && matches!(arguments.get(1), Some(Expression::Number(_)))) =>
+        {
+            vec![]
+        }
         Expression::Call(_, arguments) => arguments.iter().flat_map(|argument| swept(argument, scope)).collect(),
         _ => vec![],
     }
@@ -173,7 +228,8 @@ pub fn fill(text: &str, state: &State) -> String {
     let (mut filled, mut done) = (String::new(), 0);
     for (span, inner) in spans(text) {
         filled += &text[done..span.start];
-        filled += &Placeholder::read(inner, state).map_or_else(|_| "(no value)".to_owned(), |found| found.in_prose(&text[span.end..]));
+        filled += &Placeholder::read(inner, state)
+            .map_or_else(|_| "(no value)".to_owned(), |found| found.in_prose(&text[span.end..]));
         done = span.end;
     }
     filled + &text[done..]
@@ -181,7 +237,9 @@ pub fn fill(text: &str, state: &State) -> String {
 
 pub fn cells(column: &Column, state: &State) -> Vec<String> {
     let spread = |cell: &String| match &spans(cell.trim())[..] {
-        [(span, inner)] if span.len() == cell.trim().len() => Some(Placeholder::read(inner, state).ok()?.elements(true)),
+        [(span, inner)] if span.len() == cell.trim().len() => {
+            Some(Placeholder::read(inner, state).ok()?.elements(true))
+        }
         _ => None,
     };
     column.cells.iter().flat_map(|cell| spread(cell).unwrap_or_else(|| vec![fill(cell, state)])).collect()
@@ -189,7 +247,13 @@ pub fn cells(column: &Column, state: &State) -> Vec<String> {
 
 /// Each placeholder's place, and the measurements that it names.
 pub fn placeholders(text: &str) -> Vec<(Range<usize>, Vec<(ExperimentId, String)>)> {
-    let named = |inner| pattern!(r"\bE[0-9]+\.[\w.]+").find_iter(inner).filter_map(|name| Reference::of(name.as_str())).map(|found| (found.experiment, found.name)).collect();
+    let named = |inner| {
+        pattern!(r"\bE[0-9]+\.[\w.]+")
+            .find_iter(inner)
+            .filter_map(|name| Reference::of(name.as_str()))
+            .map(|found| (found.experiment, found.name))
+            .collect()
+    };
     spans(text).into_iter().map(|(span, inner)| (span, named(inner))).collect()
 }
 

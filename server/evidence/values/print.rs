@@ -25,7 +25,8 @@ fn magnitude(value: f64) -> i32 {
 fn last_digit(value: f64) -> i32 {
     let written = format!("{value:.11e}");
     let (mantissa, exponent) = written.split_once('e').unwrap_or_default();
-    exponent.parse().unwrap_or(0) - mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.trim_end_matches('0').len() as i32)
+    exponent.parse().unwrap_or(0)
+        - mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.trim_end_matches('0').len() as i32)
 }
 
 fn raised(exponent: i32) -> String {
@@ -36,9 +37,14 @@ fn raised(exponent: i32) -> String {
 pub fn styled(value: f64, uncertainty: Option<f64>, style: Style) -> String {
     let order = magnitude(value);
     let is_count = value.fract() == 0.0 && value.abs() < 1e15 && style.digits.is_none();
-    let finest = if style.exact || is_count { last_digit(value).min(order - DEFAULT_DIGITS + 1) } else { order - style.digits.unwrap_or(DEFAULT_DIGITS) + 1 };
+    let finest = if style.exact || is_count {
+        last_digit(value).min(order - DEFAULT_DIGITS + 1)
+    } else {
+        order - style.digits.unwrap_or(DEFAULT_DIGITS) + 1
+    };
     // An uncertainty shows when it reaches the digits that would be printed without it.
-    let uncertainty = uncertainty.filter(|spread| *spread > 0.0 && (value == 0.0 || *spread >= 0.5 * 10f64.powi(finest)));
+    let uncertainty =
+        uncertainty.filter(|spread| *spread > 0.0 && (value == 0.0 || *spread >= 0.5 * 10f64.powi(finest)));
     let last = match uncertainty {
         Some(spread) if style.plain && value != 0.0 => magnitude(spread).clamp(finest, order.max(finest)),
         Some(spread) => (magnitude(spread) - 1).max(if value == 0.0 { i32::MIN } else { finest }),
@@ -84,7 +90,9 @@ pub fn show(measurement: &Measurement) -> String {
     let numbers = match reading {
         Reading::Number(_) => one(0, false),
         Reading::List(list) if list.len() <= LISTED_IN_FULL => format!("[{}]", some(0..list.len())),
-        Reading::List(list) => format!("[{}, …, {}] ({} values)", some(0..4), some(list.len() - 3..list.len()), list.len()),
+        Reading::List(list) => {
+            format!("[{}, …, {}] ({} values)", some(0..4), some(list.len() - 3..list.len()), list.len())
+        }
     };
     with_unit(&numbers, unit.unwrap_or_default())
 }

@@ -148,6 +148,12 @@ impl Providers {
         Found { results: rank::best(lists, &paper.title, Purpose::Foundation, limit), errors }
     }
 
+    /// Whether `found` is empty because no provider could be asked or would answer.
+    pub fn all_failed(&self, found: &Found) -> bool {
+        let refused = found.errors.iter().any(|error| error.code == "empty_query");
+        found.results.is_empty() && (refused || found.errors.len() >= self.clients.len())
+    }
+
     /// Fetches a PDF from a public address, or from a host that the user configured.
     pub async fn download(&self, url: &str) -> Result<tempfile::NamedTempFile> {
         download::fetch(url, &self.trusted_hosts).await

@@ -41,7 +41,7 @@ impl Mock {
 
 /// Only the providers given are switched on, so nothing else is ever asked.
 fn connect(mocks: &[(Provider, &Mock)]) -> (Providers, tempfile::TempDir) {
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    crate::runtime::install_tls();
     let (workspace, mut settings) = (tempfile::tempdir().unwrap(), Settings::default());
     settings.set("PROJECTS", workspace.path().to_str().unwrap());
     settings.set("LITERATURE", format!("none,{}", join(mocks.iter().map(|(provider, _)| provider), ",")));

@@ -1,0 +1,319 @@
+//! The command line. Its names are a public interface: add to them, and never rename or remove one.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::{
+    controller::{Phase, Role},
+    project::{ids::*, records::*},
+};
+
+/// A local web lab that runs long research projects with a language model, and keeps the evidence for every claim.
+///
+/// With no command, runs the Lab.
+#[derive(Parser)]
+#[command(name = "warrant", version)]
+pub struct Arguments {
+    /// The workspace folder [default: WARRANT_PROJECTS, else ./projects]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub projects: Option<String>,
+    /// Print JSON on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(flatten)]
+    pub serve: Serve,
+    #[command(subcommand)]
+    pub action: Option<Action>,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct Serve {
+    /// The port; 0 picks a free one [default: 8350]
+    #[arg(long)]
+    pub port: Option<u16>,
+    /// The address to listen on; any but loopback needs WARRANT_TOKEN [default: 127.0.0.1]
+    #[arg(long)]
+    pub host: Option<String>,
+    /// Do not open a browser
+    #[arg(long)]
+    pub no_open: bool,
+    /// First install what is missing
+    #[arg(long)]
+    pub setup: bool,
+}
+
+#[derive(Args)]
+pub struct Budgets {
+    /// No closing before this many stages [default: 1000]
+    #[arg(long, value_name = "N")]
+    pub min_stages: Option<u32>,
+    /// No stage past this many [default: 5000]
+    #[arg(long, value_name = "N")]
+    pub max_stages: Option<u32>,
+    /// The spending cap in dollars [default: 100]
+    #[arg(long, value_name = "X")]
+    pub max_usd: Option<f64>,
+    /// The token cap [default: 100,000 for each stage allowed]
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<u64>,
+    /// Stop after this many stages without progress; 0 means never [default: 25]
+    #[arg(long, value_name = "N")]
+    pub stall_limit: Option<u32>,
+}
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Run the Lab and print its URL
+    Serve(Serve),
+    /// Install TeX, the sandbox and the Python environment, where they are missing
+    Setup {
+        /// Also install this Python package for experiments
+        #[arg(long, value_name = "PACKAGE")]
+        with: Vec<String>,
+    },
+    /// Check TeX, the Python packages, the sandbox and the model
+    Doctor,
+    /// Replay the example study in a new project, with no key or network
+    Demo,
+    /// Create a project and print its ID
+    New {
+        #[arg(long, allow_hyphen_values = true)]
+        title: String,
+        #[arg(long, allow_hyphen_values = true)]
+        question: Option<String>,
+        #[command(flatten)]
+        budgets: Budgets,
+    },
+    /// Run or resume a project without a browser
+    Run {
+        id: String,
+        /// Pause after this many more stages
+        #[arg(long, value_name = "N")]
+        stages: Option<u32>,
+    },
+    /// List the projects
+    List,
+    /// Search the literature providers
+    Search {
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// How many results
+        #[arg(long, default_value_t = 20)]
+        limit: usize,
+        /// relevance, frontier (prefers recent work) or foundation (prefers canonical work)
+        #[arg(long, default_value = "relevance")]
+        prefer: crate::library::Purpose,
+    },
+    /// Check a project's chain, hashes, quotes, numbers and main.tex, offline
+    Verify {
+        /// A project's ID, or its folder
+        #[arg(value_name = "ID|DIR")]
+        project: String,
+        /// Also repeat the cited experiments and compare
+        #[arg(long)]
+        rerun: bool,
+    },
+    /// Loop a coding agent on a constitution
+    Ralph(crate::ralph::Arguments),
+    #[command(flatten)]
+    OnProject(OnProject),
+}
+
+#[derive(Subcommand)]
+pub enum OnProject {
+    /// Show a project's status
+    Status { id: String },
+    /// Stop model calls and new jobs
+    Pause { id: String },
+    /// Let a stopped project run again, in the Lab or with `warrant run`
+    Resume { id: String },
+    /// End a project and its jobs, for good
+    Cancel { id: String },
+    /// Add PDF, .txt, .md, .html, .bib or .ris sources
+    Attach {
+        id: String,
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+    /// Add a data set to the project's data/ folder
+    Data { id: String, file: PathBuf },
+    /// Open a request for a fundamental paper
+    Request {
+        id: String,
+        #[arg(long, allow_hyphen_values = true)]
+        title: String,
+        #[arg(long)]
+        doi: Option<String>,
+    },
+    /// Search the passages of a project's own sources
+    Find {
+        id: String,
+        #[arg(required = true)]
+        query: Vec<String>,
+    },
+    /// Run your own script as an experiment, soundness checks included
+    Experiment {
+        id: String,
+        script: PathBuf,
+        /// JSON with params, checks, and optionally refine and inputs
+        #[arg(long, value_name = "FILE")]
+        design: Option<PathBuf>,
+    },
+    /// Let an experiment run, where the project waits for approval
+    Approve { id: String, experiment: ExperimentId },
+    /// Spare an experiment its extra runs; the paper then says so
+    Waive { id: String, experiment: ExperimentId },
+    /// Put your own paper claim through the gate
+    Claim {
+        id: String,
+        /// One sentence; results as placeholders such as {{E1.flux}}
+        #[arg(long, allow_hyphen_values = true)]
+        text: String,
+        /// The source of the quote in the same position
+        #[arg(long, value_name = "S")]
+        source: Vec<SourceId>,
+        /// The source's exact words
+        #[arg(long, allow_hyphen_values = true)]
+        quote: Vec<String>,
+        /// A comparison that the claim asserts, such as "E1.a < E1.b"
+        #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+        check: Vec<String>,
+    },
+    /// Take a claim, and what rests on it, out of the paper
+    Withdraw {
+        id: String,
+        claim: ClaimId,
+        /// Dispute it: the next stage is told why
+        #[arg(long)]
+        why: Option<String>,
+    },
+    /// Put your own paragraph through the gate
+    Write {
+        id: String,
+        #[arg(long)]
+        section: Section,
+        #[arg(long, allow_hyphen_values = true)]
+        text: String,
+        /// The block that it replaces
+        #[arg(long, value_name = "B")]
+        replaces: Option<BlockId>,
+    },
+    /// Send a note to the next stage
+    Note { id: String, text: String },
+    /// Answer an open question
+    Answer { id: String, question: QuestionId, text: String },
+    /// Choose the next stage's phase
+    Force { id: String, phase: Phase },
+    /// Change a project's budgets, models or authors
+    Set {
+        id: String,
+        #[command(flatten)]
+        changes: Changes,
+    },
+    /// Run the linters on the constitution and the manuscript
+    Lint { id: String },
+    /// Write and compile the paper, with no model
+    Render { id: String },
+    /// Write a zip that is ready for arXiv or Overleaf, with the evidence
+    Export {
+        id: String,
+        #[arg(long, value_name = "FILE.zip")]
+        out: PathBuf,
+        /// Include third-party full texts
+        #[arg(long)]
+        with_sources: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Changes {
+    #[command(flatten)]
+    pub budgets: Budgets,
+    /// The cap on hours spent in stages and jobs
+    #[arg(long, value_name = "X")]
+    pub max_hours: Option<f64>,
+    /// A phase's own cap on stages
+    #[arg(long, value_name = "PHASE=N", value_parser = pair::<Phase, u32>)]
+    pub phase_stages: Vec<(Phase, u32)>,
+    /// The project's model; empty for the Lab's
+    #[arg(long)]
+    pub model: Option<String>,
+    /// A role's own model; empty for the project's
+    #[arg(long, value_name = "ROLE=MODEL", value_parser = pair::<Role, String>)]
+    pub role_model: Vec<(Role, String)>,
+    /// Wait for approval before experiments run
+    #[arg(long, value_name = "true|false")]
+    pub approve_experiments: Option<bool>,
+    /// The paper's authors, in order
+    #[arg(long, value_name = "NAME; AFFILIATION")]
+    pub author: Vec<String>,
+    /// article or elsarticle
+    #[arg(long)]
+    pub class: Option<DocumentClass>,
+    /// Hide the project from the Lab's list
+    #[arg(long, value_name = "true|false")]
+    pub archived: Option<bool>,
+}
+
+fn pair<K: std::str::FromStr<Err = String>, V: std::str::FromStr<Err: std::fmt::Display>>(
+    text: &str,
+) -> Result<(K, V), String> {
+    let (key, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((key.parse()?, value.parse().map_err(|error| format!("{error}"))?))
+}
+
+impl OnProject {
+    pub fn id(&self) -> &str {
+        use OnProject::*;
+        let (Status { id }
+        | Pause { id }
+        | Resume { id }
+        | Cancel { id }
+        | Attach { id, .. }
+        | Data { id, .. }
+        | Request { id, .. }
+        | Find { id, .. }
+        | Experiment { id, .. }
+        | Approve { id, .. }
+        | Waive { id, .. }
+        | Claim { id, .. }
+        | Withdraw { id, .. }
+        | Write { id, .. }
+        | Note { id, .. }
+        | Answer { id, .. }
+        | Force { id, .. }
+        | Set { id, .. }
+        | Lint { id }
+        | Render { id }
+        | Export { id, .. }) = self;
+        id
+    }
+}
+
+impl Changes {
+    pub fn applied_to(self, mut options: Options) -> Options {
+        let (budget, new) = (&mut options.budget, self.budgets);
+        budget.min_stages = new.min_stages.unwrap_or(budget.min_stages);
+        budget.max_stages = new.max_stages.unwrap_or(budget.max_stages);
+        budget.max_usd = new.max_usd.unwrap_or(budget.max_usd);
+        budget.max_tokens = new.max_tokens.or(budget.max_tokens);
+        budget.stall_limit = new.stall_limit.unwrap_or(budget.stall_limit);
+        budget.max_hours = self.max_hours.or(budget.max_hours);
+        budget.phase_stages.extend(self.phase_stages);
+        options.model = self.model.or(options.model).filter(|name| !name.is_empty());
+        options.role_models.extend(self.role_model);
+        options.role_models.retain(|_, name| !name.is_empty());
+        options.approve_experiments = self.approve_experiments.unwrap_or(options.approve_experiments);
+        options.class = self.class.unwrap_or(options.class);
+        options.archived = self.archived.unwrap_or(options.archived);
+        if !self.author.is_empty() {
+            let author = |text: &String| {
+                let (name, affiliation) = text.split_once(';').unwrap_or((text, ""));
+                Author { name: name.trim().to_owned(), affiliation: affiliation.trim().to_owned() }
+            };
+            options.authors = self.author.iter().map(author).collect();
+        }
+        options
+    }
+}

@@ -1,0 +1,148 @@
+//! The commands that act on one project.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::{
+    arguments::OnProject,
+    output::{self, Output, field},
+};
+use crate::{
+    lab::{Command, Project, Upload},
+    paper,
+    project::{constitution, derived, records::*},
+    runtime::blocking,
+    text::{counted, decode, join, one_line},
+};
+
+const MAX_INPUT_BYTES: u64 = 1 << 20;
+const PASSAGES: usize = 10;
+
+fn upload(path: PathBuf) -> Upload {
+    let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
+    Upload { path: std::path::absolute(&path).unwrap_or(path), name }
+}
+
+async fn read(path: &Path) -> Result<String> {
+    use tokio::io::AsyncReadExt;
+    let mut bytes = Vec::new();
+    let reading = async { tokio::fs::File::open(path).await?.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).await };
+    reading.await.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(
+        bytes.len() as u64 <= MAX_INPUT_BYTES,
+        "{} is larger than 1 MB; put data in the project's data/ folder",
+        path.display()
+    );
+    Ok(decode(&bytes))
+}
+
+async fn read_design(path: &Path) -> Result<Design> {
+    let invalid = || {
+        format!(
+            "{} is not a design; it is JSON such as {{\"params\": {{\"n\": 100}}, \"checks\": [\"abs(a - b) < 0.01\"]}}",
+            path.display()
+        )
+    };
+    let given: serde_json::Map<String, Value> = serde_json::from_str(&read(path).await?).with_context(invalid)?;
+    let known = json!(Design::default());
+    for name in given.keys().filter(|name| known.get(name).is_none()) {
+        output::say(&format!("{}: the field {name:?} means nothing here, and is ignored.", path.display()));
+    }
+    serde_path_to_error::deserialize(Value::Object(given.into_iter().filter(|(_, value)| !value.is_null()).collect()))
+        .with_context(invalid)
+}
+
+pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
+    let (folder, state) = (project.folder().clone(), project.state());
+    let (command, show): (Command, fn(Value) -> Output) = match action {
+        OnProject::Status { .. } => return Ok(output::status(derived::status(&state))),
+        OnProject::Pause { .. } => (Command::Pause, output::status),
+        OnProject::Resume { .. } => (Command::Resume { stages: None }, |status| {
+            output::say("It runs while a Lab or `warrant run` is running.");
+            output::status(status)
+        }),
+        OnProject::Cancel { .. } => (Command::Cancel, output::status),
+        OnProject::Attach { files, .. } => {
+            (Command::Attach { files: files.into_iter().map(upload).collect() }, output::attached)
+        }
+        OnProject::Data { file, .. } => (Command::AddData { file: upload(file) }, |answer| {
+            Output::done(answer.clone(), field(&answer, "path").to_owned())
+        }),
+        OnProject::Request { title, doi, .. } => {
+            (Command::Request { title, doi }, |answer| Output::done(answer.clone(), field(&answer, "id").to_owned()))
+        }
+        OnProject::Experiment { script, design, .. } => {
+            let design = match design {
+                Some(path) => read_design(&path).await?,
+                None => Design::default(),
+            };
+            (
+                Command::Experiment {
+                    code: read(&script).await?,
+                    title: upload(script).name,
+                    design: Box::new(design),
+                },
+                output::experiment,
+            )
+        }
+        OnProject::Approve { experiment, .. } => (Command::Approve { experiment }, output::status),
+        OnProject::Waive { experiment, .. } => (Command::Waive { experiment }, output::status),
+        OnProject::Claim { text, source, quote, check, .. } => {
+            if source.len() != quote.len() {
+                super::wrong_usage("give one --quote for each --source");
+            }
+            let quotes = source.into_iter().zip(quote).map(|(source, quote)| Quote { source, quote }).collect();
+            (Command::Claim { offer: Offer { text, quotes, checks: check } }, output::judged)
+        }
+        OnProject::Withdraw { claim, why: None, .. } => (Command::Withdraw { claim }, output::status),
+        OnProject::Withdraw { claim, why: Some(why), .. } => (Command::Dispute { claim, why }, output::status),
+        OnProject::Write { section, text, replaces, .. } => {
+            (Command::Write { section, replaces, content: Content::Paragraph { text } }, output::judged)
+        }
+        OnProject::Note { text, .. } => (Command::Note { text }, output::status),
+        OnProject::Answer { question, text, .. } => (Command::Answer { question, text }, output::status),
+        OnProject::Force { phase, .. } => (Command::Force { phase }, output::status),
+        OnProject::Set { changes, .. } => (
+            Command::SetOptions { options: Box::new(changes.applied_to(Options::clone(&state.options))) },
+            output::status,
+        ),
+        OnProject::Render { .. } => (Command::Render { wait: true }, |answer| {
+            Output::done(answer.clone(), format!("{} ({})", field(&answer, "pdf"), counted(&answer["pages"], "page")))
+        }),
+        OnProject::Find { query, .. } => {
+            let shelf = project.shelf().clone();
+            let passages = blocking(move || shelf.search(&state, &query.join(" "), PASSAGES)).await;
+            let lines = passages
+                .iter()
+                .map(|passage| format!("{}, {}: {}", passage.source, passage.place(), one_line(&passage.text)));
+            return Ok(Output::done(
+                json!(passages),
+                if passages.is_empty() { "No passage matches.".to_owned() } else { join(lines, "\n\n") },
+            ));
+        }
+        OnProject::Lint { .. } => {
+            let found = blocking(move || {
+                [
+                    constitution::lint(&folder.read_text(constitution::FILE).unwrap_or_default()),
+                    paper::lint(&state, &folder),
+                ]
+                .concat()
+            })
+            .await;
+            let lines = found.iter().map(|reason| format!("{}: {reason}", reason.code));
+            return Ok(Output::done(
+                json!({"problems": found}),
+                if found.is_empty() { "The linters find nothing.".to_owned() } else { join(lines, "\n") },
+            ));
+        }
+        OnProject::Export { out, with_sources, .. } => {
+            project.send(Command::Render { wait: true }).await?;
+            let (state, zip) = (project.state(), out.to_string_lossy().into_owned());
+            blocking(move || paper::export(&folder, &state, &out, with_sources)).await?;
+            return Ok(Output::done(json!({"zip": zip}), zip));
+        }
+    };
+    Ok(show(project.send(command).await?))
+}

@@ -1,0 +1,64 @@
+//! Putting blocks into the manuscript, through the gate, for models and users alike.
+
+use super::Gate;
+use crate::{
+    library::Shelf,
+    project::{draft::Draft, event::Change, ids::BlockId, records::*},
+};
+
+/// Records a block, whatever the mechanical step makes of it. It has no place in its section yet.
+pub fn offer_block(
+    draft: &mut Draft,
+    shelf: &Shelf,
+    section: Section,
+    content: Content,
+    stage: Option<u32>,
+    replaces: Option<BlockId>,
+) -> Block {
+    let id = draft.new_id(|state| &state.blocks);
+    let block = Block {
+        id,
+        section,
+        content,
+        stage,
+        replaces,
+        claims: vec![],
+        experiments: vec![],
+        sources: vec![],
+        review: Review::default(),
+    };
+    let block = Gate { state: &draft.state, shelf }.block(block);
+    draft.push(Change::Block(Box::new(block.clone())));
+    block
+}
+
+/// Puts a block that passes after `old`, or in its place. Accepted text stays in the paper until its successor is accepted.
+pub fn place_block(
+    draft: &mut Draft,
+    shelf: &Shelf,
+    old: &Block,
+    content: Content,
+    stage: Option<u32>,
+    replacing: bool,
+) -> Block {
+    let replaces = if old.review.is_supported() { Some(old.id) } else { old.replaces };
+    let block = offer_block(draft, shelf, old.section, content, stage, replaces.filter(|_| replacing));
+    if !block.review.is_rejected() {
+        let mut blocks = Vec::new();
+        for other in draft.state.section(old.section) {
+            let is_rival = block.replaces.is_some()
+                && other.replaces == block.replaces
+                && (other.stage.is_some() || stage.is_none());
+            let is_dropped = is_rival || (replacing && other.id == old.id && !old.review.is_supported());
+            blocks.extend((!is_dropped).then_some(other.id));
+            blocks.extend((other.id == old.id).then_some(block.id));
+        }
+        draft.push(Change::Section { section: old.section, blocks });
+    }
+    block
+}
+
+pub fn remove_block(draft: &mut Draft, block: &Block) {
+    let blocks = draft.state.section(block.section).map(|other| other.id).filter(|id| *id != block.id).collect();
+    draft.push(Change::Section { section: block.section, blocks });
+}

@@ -1,0 +1,320 @@
+//! Carries out a user's command in the process that holds the project.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{Command, Refusal, holder::Holder, library_actions::wake_claims};
+use crate::{
+    evidence, experiment, library,
+    project::{
+        constitution, derived, edits,
+        event::{Change, Event, Subject},
+        ids::*,
+        plan,
+        records::*,
+    },
+    stage,
+    text::{clip, join, one_line, sha256},
+};
+
+const MAX_NOTE_BYTES: usize = 4000;
+
+fn invalid(message: impl Into<String>) -> anyhow::Error {
+    Refusal::Invalid(message.into()).into()
+}
+
+fn find<const LETTER: char, T: Clone>(among: &imbl::OrdMap<Id<LETTER>, Arc<T>>, id: Id<LETTER>) -> Result<T> {
+    Ok(T::clone(among.get(&id).ok_or_else(|| Refusal::NotFound(format!("the project has no {id}")))?))
+}
+
+fn worded(text: &str, what: &str) -> Result<String> {
+    match text.trim() {
+        text if text.is_empty() || text.len() > MAX_NOTE_BYTES => {
+            Err(invalid(format!("the {what} must have 1 to {MAX_NOTE_BYTES} bytes")))
+        }
+        text => Ok(text.to_owned()),
+    }
+}
+
+impl Holder {
+    pub async fn execute(self: &Arc<Self>, command: Command) -> Result<Value, Refusal> {
+        // The loop writes the derived files as it goes; otherwise they are current when the answer comes.
+        let answer = Box::pin(self.carry_out(command)).await?;
+        if self.state().status.status != Status::Running {
+            self.write_derived().await;
+        }
+        Ok(answer.unwrap_or_else(|| derived::status(&self.state())))
+    }
+
+    async fn record(&self, summary: String, change: Change) -> Result<()> {
+        self.owner.commit(Event::Action { summary, changes: vec![change] }).await
+    }
+
+    /// None stands for the status object.
+    async fn carry_out(self: &Arc<Self>, command: Command) -> Result<Option<Value>> {
+        let (state, shelf) = (self.state(), self.desk.shelf.clone());
+        match command {
+            Command::Start => self.set_running("start", |status| status != Status::Running, None).await?,
+            Command::Resume { stages } => {
+                self.set_running("resume", |status| !matches!(status, Status::Running | Status::Draft), stages).await?
+            }
+            Command::Run { stages } => self.set_running("run", |_| true, stages).await?,
+            Command::Pause => self.pause().await?,
+            Command::Cancel => self.cancel().await?,
+            Command::Render { wait: false } => {
+                let holder = self.clone();
+                self.tasks.spawn(async move { holder.render().await });
+            }
+            Command::Render { wait: true } => {
+                let render = self.render().await?;
+                render.error.iter().try_for_each(|error| {
+                    anyhow::bail!("the paper did not compile, and the last good PDF stays: {error}")
+                })?;
+                return Ok(Some(
+                    json!({"pdf": self.folder().path("paper/main.pdf").to_string_lossy(), "pages": render.pages}),
+                ));
+            }
+            Command::Attach { files } => return Ok(Some(self.attach(files).await?.into())),
+            Command::AddData { file } => return self.add_data(file).await.map(Some),
+            Command::Request { title, doi } => {
+                let title = one_line(&worded(&title, "title")?);
+                let request = self.act(format!("Requested {title}"), move |draft| {
+                    let id = library::request_paper(draft, &title, doi, "The user asked for it.", None, Vec::new());
+                    Ok(json!(find(&draft.state.requests, id)?))
+                });
+                return request.await.map(Some);
+            }
+            Command::DropRequest { request } => {
+                self.record(
+                    format!("Closed {request}"),
+                    Change::Request(Request { open: false, ..find(&state.requests, request)? }),
+                )
+                .await?
+            }
+            Command::CorrectSource { source, mut record } => {
+                record.title = one_line(&worded(&record.title, "title")?);
+                record.origins = find(&state.sources, source)?.record.origins;
+                record
+                    .origins
+                    .extend((!record.origins.iter().any(|origin| origin == "user")).then(|| "user".to_owned()));
+                self.act(format!("Corrected {source}"), move |draft| {
+                    draft.push(Change::Source { id: source, record });
+                    wake_claims(draft, &shelf, &[source]);
+                    Ok(())
+                })
+                .await?;
+            }
+            Command::Rematch { source, request } => {
+                self.act(format!("Matched the file of {source} anew"), move |draft| {
+                    let home =
+                        library::rematch(draft, source, request).map_err(|error| invalid(format!("{error:#}")))?;
+                    wake_claims(draft, &shelf, &[home]);
+                    Ok(())
+                })
+                .await?;
+            }
+            Command::Experiment { title, code, design } => {
+                return self.run_users_experiment(title, code, *design).await.map(Some);
+            }
+            Command::Approve { experiment } => {
+                find(&state.experiments, experiment)?;
+                self.record(format!("Approved {experiment}"), Change::Approved(experiment)).await?;
+            }
+            Command::Waive { experiment } => self.waive(experiment).await?,
+            Command::Claim { offer } => return self.offer_claim(offer).await.map(Some),
+            Command::Withdraw { claim } => {
+                self.object(claim, Reason::new("withdrawn", "The user withdrew it.")).await?
+            }
+            Command::Dispute { claim, why } => {
+                self.object(
+                    claim,
+                    Reason::new("disputed", format!("The user disputes it: {}", worded(&why, "reason")?)),
+                )
+                .await?
+            }
+            Command::Write { section, replaces, content } => {
+                return self.write(section, replaces, content).await.map(Some);
+            }
+            Command::RemoveBlock { block } => {
+                self.act(format!("Removed {block}"), move |draft| {
+                    find(&draft.state.blocks, block).map(|block| evidence::remove_block(draft, &block))
+                })
+                .await?;
+            }
+            Command::Edit { path, text, based_on } => self.edit(path, text, based_on).await?,
+            Command::Note { text } => {
+                self.record(format!("The user's note: {}", clip(&text, 200)), Change::UserNote(worded(&text, "note")?))
+                    .await?
+            }
+            Command::Answer { question, text } => {
+                let (asked, answer) = (find(&state.questions, question)?, worded(&text, "answer")?);
+                let note = Change::UserNote(format!("Answer to {question} ({}): {answer}", clip(&asked.text, 300)));
+                let changes = vec![Change::Question(Question { answer: Some(answer), ..asked }), note];
+                self.owner.commit(Event::Action { summary: format!("Answered {question}"), changes }).await?;
+            }
+            Command::Force { phase } => {
+                self.record(format!("The user asked for {phase}"), Change::Force(phase)).await?
+            }
+            Command::SetOptions { options } => {
+                options.budget.validate().map_err(invalid)?;
+                let settings = self.shared.services.settings();
+                let known: Vec<&String> =
+                    state.options.model.iter().chain(state.options.role_models.values()).collect();
+                for name in
+                    options.model.iter().chain(options.role_models.values()).filter(|name| !known.contains(name))
+                {
+                    crate::model::Model::connect(&settings, name).map_err(|error| invalid(format!("{error:#}")))?;
+                }
+                self.record("The user changed the settings".to_owned(), Change::Options(options)).await?;
+            }
+        }
+        Ok(None)
+    }
+
+    async fn run_users_experiment(self: &Arc<Self>, title: String, code: String, design: Design) -> Result<Value> {
+        let faults = experiment::check_design(&design);
+        if !faults.is_empty() {
+            return Ok(json!({"id": null, "sound": false, "measurements": {}, "reasons": faults}));
+        }
+        if self.state().status.status == Status::Cancelled {
+            return Err(Refusal::Conflict("the project is cancelled, and runs nothing more".to_owned()).into());
+        }
+        let folder = self.folder().clone();
+        let id = self
+            .act(format!("The user's experiment: {}", clip(&title, 200)), move |draft| {
+                let id = draft.new_id(|state| &state.experiments);
+                let designed =
+                    Experiment { by_user: true, ..experiment::designed(&folder, id, clip(&title, 200), design)? };
+                draft.push(Change::Designed(Box::new(designed)));
+                draft.push(Change::Script { experiment: id, script: Script { code, stage: 0 } });
+                Ok(id)
+            })
+            .await?;
+        self.see_job_through(id, JobKind::Main).await?;
+        self.see_job_through(id, JobKind::Soundness).await?;
+        let experiment = find(&self.state().experiments, id)?;
+        let attempt = experiment
+            .current()
+            .ok_or_else(|| Refusal::Conflict(format!("{id} was stopped before it had a result")))?;
+        Ok(
+            json!({"id": id, "sound": attempt.is_sound(), "measurements": attempt.measurements(), "reasons": attempt.faults(), "soundness": attempt.soundness.as_ref().map(|found| json!({"moved_by": found.moved_by, "remarks": found.remarks}))}),
+        )
+    }
+
+    async fn waive(&self, id: ExperimentId) -> Result<()> {
+        let state = self.state();
+        let experiment = find(&state.experiments, id)?;
+        if !experiment.needs_extra_runs() {
+            return Err(Refusal::Conflict(format!("{id} has no extra runs ahead of it")).into());
+        }
+        let soundness = Soundness { waived: true, ..Soundness::default() };
+        let changes = vec![Change::Soundness { experiment: id, attempt: experiment.attempts.len() as u32, soundness }];
+        self.owner
+            .commit(Event::Action { summary: format!("The user waived the extra runs of {id}"), changes })
+            .await?;
+        self.end_job(id).await
+    }
+
+    /// Takes the user's own work through the rest of the gate: the extra runs that it needs, and the audit if a model is there.
+    async fn see_judged(self: &Arc<Self>, subject: Subject, experiments: &[ExperimentId]) -> Result<Option<String>> {
+        let is_candidate = || self.state().review(subject).is_some_and(|review| review.status == Standing::Candidate);
+        if !is_candidate() || self.state().status.status == Status::Cancelled {
+            return Ok(None);
+        }
+        for id in experiments {
+            self.see_job_through(*id, JobKind::Soundness).await?;
+        }
+        let has_auditor = self.shared.services.model(&self.state(), Some(crate::controller::Role::Auditor)).is_ok();
+        Ok(if has_auditor { stage::audit_now(&self.desk, subject).await.err().map(|halt| halt.message) } else { None })
+    }
+
+    async fn offer_claim(self: &Arc<Self>, offer: Offer) -> Result<Value> {
+        let (shelf, summary) = (self.desk.shelf.clone(), format!("The user's claim: {}", clip(&offer.text, 200)));
+        let folder = self.folder().clone();
+        let claim = self
+            .act(summary, move |draft| {
+                experiment::InputWatch::default()
+                    .outdated(&folder, &draft.state)
+                    .into_iter()
+                    .for_each(|id| draft.push(Change::Outdated(id)));
+                Ok(evidence::offer_claim(draft, &shelf, offer, ClaimKind::Paper, None))
+            })
+            .await?;
+        let warning = self.see_judged(Subject::Claim(claim.id), &claim.experiments).await?;
+        let mut answer = derived::claim(&find(&self.state().claims, claim.id)?);
+        answer["warning"] = json!(warning.map(|why| format!("It could not be audited yet: {why}")));
+        Ok(answer)
+    }
+
+    async fn write(self: &Arc<Self>, section: Section, replaces: Option<BlockId>, content: Content) -> Result<Value> {
+        let shelf = self.desk.shelf.clone();
+        let block = self
+            .act(format!("The user wrote in the {section} section"), move |draft| {
+                let old = replaces
+                    .map(|id| {
+                        draft.state.manuscript().find(|block| block.id == id).cloned().ok_or_else(|| {
+                            Refusal::Conflict(format!(
+                                "{id} is no longer in the manuscript; add your text as a new paragraph"
+                            ))
+                        })
+                    })
+                    .transpose()?;
+                if let Some(old) = old {
+                    return Ok(evidence::place_block(draft, &shelf, &old, content, None, true));
+                }
+                let block = evidence::offer_block(draft, &shelf, section, content, None, None);
+                if !block.review.is_rejected() {
+                    let blocks = draft.state.section(section).map(|block| block.id).chain([block.id]).collect();
+                    draft.push(Change::Section { section, blocks });
+                }
+                Ok(block)
+            })
+            .await?;
+        let warning = self.see_judged(Subject::Block(block.id), &block.experiments).await?;
+        let review = find(&self.state().blocks, block.id)?.review;
+        Ok(json!({"id": block.id, "status": review.status, "reasons": review.reasons, "warning": warning}))
+    }
+
+    async fn object(&self, id: ClaimId, reason: Reason) -> Result<()> {
+        let claim = find(&self.state().claims, id)?;
+        let mut changes = vec![Change::Refused { subject: Subject::Claim(id), reasons: vec![reason.clone()] }];
+        changes.extend(
+            (reason.code == "disputed")
+                .then(|| Change::UserNote(format!("About {id} (\"{}\"): {reason}", clip(&claim.filled, 300)))),
+        );
+        self.owner.commit(Event::Action { summary: format!("{id}: {reason}"), changes }).await?;
+        self.mend_paper().await;
+        Ok(())
+    }
+
+    async fn edit(&self, path: String, text: String, based_on: String) -> Result<()> {
+        let editable = [constitution::FILE, plan::FILE];
+        if !editable.contains(&path.as_str()) || text.len() > edits::MAX_TEXT_BYTES {
+            return Err(invalid(format!(
+                "only {} can be edited here, up to {} kB",
+                join(editable, " and "),
+                edits::MAX_TEXT_BYTES >> 10
+            )));
+        }
+        let (folder, text) = (self.folder().clone(), text.replace("\r\n", "\n"));
+        self.owner
+            .commit_if(move |state| {
+                let now = edits::read(&folder, &path)?.unwrap_or_default();
+                if now != text
+                    && sha256(&now) != based_on
+                    && folder.describe(&path).is_ok_and(|file| file.hash != based_on)
+                {
+                    return Err(Refusal::Conflict(format!(
+                        "{path} has changed since you opened it; merge your text with the new version"
+                    ))
+                    .into());
+                }
+                let change = edits::revise(&folder, state, &path, |_| text)?;
+                Ok(change
+                    .map(|change| Event::Action { summary: format!("The user edited {path}"), changes: vec![change] }))
+            })
+            .await
+    }
+}

@@ -1,0 +1,158 @@
+//! New projects. A folder appears in the workspace whole, or not at all.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+
+use super::{Lab, NewProject, Project, Refusal};
+use crate::{
+    controller::Budget,
+    library,
+    model::REPLAY,
+    project::{
+        constitution, derived, edits,
+        event::{Change, Created, Event},
+        example::{self, STUDY},
+        folder::Folder,
+        ids::ProjectId,
+        ledger::{Row, Writer},
+        plan,
+        records::{Options, Record},
+        state::State,
+    },
+    runtime::blocking,
+    text::one_line,
+};
+
+const MAX_TITLE_CHARACTERS: usize = 300;
+const MAX_QUESTION_CHARACTERS: usize = 20_000;
+const FOLDERS: [&str; 4] = ["data", "lib", "skills", "papers/fundamental"];
+
+impl NewProject {
+    fn checked(self) -> Result<Created, String> {
+        let (title, question) = (
+            one_line(&self.title.replace(char::is_control, " ")),
+            self.question.unwrap_or_default().trim().replace("\r\n", "\n"),
+        );
+        if title.is_empty() || title.chars().count() > MAX_TITLE_CHARACTERS {
+            return Err(format!("a project needs a title, of at most {MAX_TITLE_CHARACTERS} characters"));
+        }
+        if question.chars().count() > MAX_QUESTION_CHARACTERS {
+            return Err(format!(
+                "the question may have {MAX_QUESTION_CHARACTERS} characters; attach longer material as a source"
+            ));
+        }
+        let default = Budget::default();
+        let max_stages = self.max_stages.unwrap_or(default.max_stages.max(self.min_stages.unwrap_or(0)));
+        // A small maximum alone brings the minimum down with it, in the proportion of the defaults.
+        let min_stages = self.min_stages.unwrap_or(default.min_stages.min(max_stages / 5));
+        let (max_usd, stall_limit) =
+            (self.max_usd.unwrap_or(default.max_usd), self.stall_limit.unwrap_or(default.stall_limit));
+        let budget = Budget { min_stages, max_stages, max_usd, max_tokens: self.max_tokens, stall_limit, ..default };
+        budget.validate()?;
+        let id = ProjectId::generate(&title, Timestamp::now());
+        Ok(Created {
+            id,
+            title,
+            question,
+            options: Options { budget, ..Options::default() },
+            form: self.form.filter(|form| !form.is_empty()),
+        })
+    }
+}
+
+fn write_folder(workspace: &Path, created: Created, constitution_text: String) -> Result<()> {
+    std::fs::create_dir_all(workspace)?;
+    let scaffold = tempfile::Builder::new().prefix(".new-").tempdir_in(workspace)?;
+    let root = scaffold.path().join("project");
+    FOLDERS.iter().try_for_each(|name| std::fs::create_dir_all(root.join(name)))?;
+    let (folder, home) = (Folder::open(&root)?, workspace.join(created.id.as_str()));
+    let texts = [(constitution::FILE, constitution_text), (plan::FILE, plan::EMPTY.to_owned())];
+    let changes = texts.map(|(path, text)| Change::Text { path: path.to_owned(), text }).into();
+    let (mut state, mut lines) = (State::default(), Vec::new());
+    for event in
+        [Event::Created(Box::new(created)), Event::Action { summary: "Constitution drafted".to_owned(), changes }]
+    {
+        let (row, line) = Row::seal(&state, Timestamp::now(), event)?;
+        state.apply(row);
+        lines.extend(line);
+    }
+    Writer::open(&root, 0)?.append(&lines)?;
+    edits::recover(&folder, &state)?;
+    derived::write(&folder, &state, None)?;
+    std::fs::File::open(&root)?.sync_all()?;
+    std::fs::rename(&root, home)?;
+    Ok(std::fs::File::open(workspace)?.sync_all()?)
+}
+
+impl Lab {
+    pub async fn create(&self, new: NewProject) -> Result<Project, Refusal> {
+        self.create_from(new.checked().map_err(Refusal::Invalid)?).await
+    }
+
+    async fn create_from(&self, created: Created) -> Result<Project, Refusal> {
+        let _one_at_a_time = self.0.creating.lock().await;
+        if created.form.is_some() {
+            let mut projects = self.list().await.into_iter().filter_map(|(_, project)| project.ok());
+            let is_twin = |state: &State| {
+                (&state.form, &state.title, &state.question) == (&created.form, &created.title, &created.question)
+            };
+            if let Some(twin) = projects.find(|project| is_twin(&project.state())) {
+                return Ok(twin);
+            }
+        }
+        let (workspace, id, text) =
+            (self.0.workspace.clone(), created.id.clone(), constitution::draft(&created.title, &created.question));
+        let write = move || {
+            write_folder(&workspace, created, text).with_context(|| {
+                format!("cannot create a project in {}; choose another workspace with --projects", workspace.display())
+            })
+        };
+        blocking(write).await?;
+        self.0.shared.changes.send_modify(|count| *count += 1);
+        self.project(id.as_str()).await
+    }
+
+    /// The example study, with its note attached, ready to start.
+    pub async fn create_demo(&self) -> Result<Project, Refusal> {
+        let new = NewProject {
+            title: STUDY.title.clone(),
+            question: Some(STUDY.question.clone()),
+            min_stages: Some(1),
+            max_stages: Some(100),
+            ..NewProject::default()
+        };
+        let mut created = new.checked().map_err(Refusal::Invalid)?;
+        created.options.model = Some(REPLAY.to_owned());
+        let project = self.create_from(created).await?;
+        let holder = project.hold().await?.context("another process took the new project")?;
+        for name in &STUDY.sources {
+            let copy = blocking(move || -> Result<_> {
+                let copy = tempfile::NamedTempFile::new()?;
+                std::fs::write(&copy, example::file(name).context("the example lacks a source")?)?;
+                Ok(copy)
+            })
+            .await?;
+            let (ingested, folder) = (library::ingest(copy.path(), name).await?, project.folder().clone());
+            holder
+                .act("Attached the example's own note", move |draft| {
+                    for attached in library::attach(&folder, draft, ingested, None)? {
+                        let record = draft
+                            .state
+                            .sources
+                            .get(&attached.source)
+                            .map(|source| source.record.clone())
+                            .unwrap_or_default();
+                        draft.push(Change::Source {
+                            id: attached.source,
+                            record: Box::new(Record { origins: vec!["example".to_owned()], ..record }),
+                        });
+                    }
+                    Ok(())
+                })
+                .await?;
+        }
+        Ok(project)
+    }
+}

@@ -1,0 +1,192 @@
+//! Holding a project: its lock, its ledger's owner, and the tasks that work for it.
+
+use std::{
+    collections::BTreeMap,
+    fs::{File, TryLockError},
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use tokio::sync::watch;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{Duty, Shared, library_actions::Strays, runner, socket, status};
+use crate::{
+    library::Shelf,
+    project::{
+        derived,
+        draft::Draft,
+        edits,
+        event::Event,
+        folder::Folder,
+        ids::ExperimentId,
+        journal::Journal,
+        ledger::{Replay, Writer},
+        owner::Owner,
+        records::Status,
+        state::State,
+    },
+    runtime::blocking,
+    stage::Desk,
+};
+
+pub const LOCK: &str = ".lock";
+const LOG_INTERVAL: Duration = Duration::from_millis(250);
+const DERIVED_INTERVAL: Duration = Duration::from_secs(1);
+/// How long a stopping process still serves the commands that it has accepted.
+const LAST_COMMANDS: Duration = Duration::from_secs(10);
+
+/// The project's file lock. It ends with the process.
+pub struct Claim(pub File);
+
+impl Claim {
+    pub fn take(folder: &Folder) -> Result<Option<Self>> {
+        let file = File::options().create(true).truncate(false).write(true).open(folder.path(LOCK));
+        let file =
+            file.context("cannot write in the project's folder; check its permissions and the free disk space")?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => {
+                Err(error).context("cannot lock the project; its file system must support locks")
+            }
+        }
+    }
+}
+
+pub struct Holder {
+    pub shared: Arc<Shared>,
+    pub desk: Arc<Desk>,
+    pub owner: Owner,
+    pub tasks: TaskTracker,
+    /// What ends each job that runs here.
+    pub jobs: Mutex<BTreeMap<ExperimentId, CancellationToken>>,
+    /// The last fault of the machine that ended a job, for whoever waits for it.
+    pub job_faults: Mutex<BTreeMap<ExperimentId, String>>,
+    pub strays: tokio::sync::Mutex<Strays>,
+    pub rendering: tokio::sync::Mutex<()>,
+    /// The user's actions are taken one at a time, each on the state that the last one left.
+    actions: tokio::sync::Mutex<()>,
+    /// The state from which the derived files were last written.
+    written: tokio::sync::Mutex<Option<Arc<State>>>,
+    published: watch::Sender<Arc<State>>,
+    _claim: Claim,
+}
+
+impl Holder {
+    pub async fn start(
+        shared: Arc<Shared>,
+        folder: Folder,
+        shelf: Shelf,
+        journal: Journal,
+        published: watch::Sender<Arc<State>>,
+        claim: Claim,
+        replay: Replay,
+    ) -> Result<Arc<Self>> {
+        let (place, state) = (folder.clone(), Arc::new(replay.state));
+        let found = state.clone();
+        let (writer, listener, claim, shown) = blocking(move || -> Result<_> {
+            let writer = Writer::open(place.root(), replay.bytes).context("cannot open the ledger for writing")?;
+            edits::recover(&place, &found)?;
+            Ok((writer, socket::Listener::bind(&claim)?, claim, status::as_found(&place, &found).status))
+        })
+        .await?;
+        published.send_replace(state.clone());
+        let owner = Owner::spawn(folder, journal, writer, published.clone());
+        let (for_desk, services) = (owner.clone(), shared.services.clone());
+        let desk = Arc::new(blocking(move || Desk::new(for_desk, shelf, services)).await);
+        desk.settle().await?;
+        if shown.status != state.status.status {
+            owner.commit(Event::Status(shown)).await?;
+        }
+        let holder = Arc::new(Self {
+            shared,
+            desk,
+            owner,
+            tasks: TaskTracker::new(),
+            jobs: Mutex::default(),
+            job_faults: Mutex::default(),
+            strays: Default::default(),
+            rendering: Default::default(),
+            actions: Default::default(),
+            written: Default::default(),
+            published,
+            _claim: claim,
+        });
+        holder.tasks.spawn(listener.serve(holder.clone()));
+        holder.tasks.spawn(holder.clone().keep_records());
+        if holder.shared.duty != Duty::Command {
+            holder.tasks.spawn(runner::run(holder.clone()));
+        }
+        Ok(holder)
+    }
+
+    pub fn state(&self) -> Arc<State> {
+        self.owner.state()
+    }
+
+    pub fn folder(&self) -> &Folder {
+        self.owner.folder()
+    }
+
+    /// Shows a stop that could not be recorded, as on a full disk. The ledger's own status returns with a restart.
+    pub fn show_unrecorded(&self, status: crate::project::records::StatusChange) {
+        self.published.send_modify(|state| Arc::make_mut(state).status = status);
+        self.owner.journal().announce();
+    }
+
+    /// Runs `action` on a draft, off the async runtime, and commits what it changed.
+    pub async fn act<T: Send + 'static>(
+        &self,
+        summary: impl Into<String>,
+        action: impl FnOnce(&mut Draft) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let _one_at_a_time = self.actions.lock().await;
+        let mut draft = self.owner.draft();
+        let (draft, outcome) = blocking(move || action(&mut draft).map(|outcome| (draft, outcome))).await?;
+        self.owner.act(summary, draft).await?;
+        Ok(outcome)
+    }
+
+    async fn keep_records(self: Arc<Self>) {
+        let (mut due, mut was_running) = (Instant::now(), false);
+        while self.shared.closing.run_until_cancelled(tokio::time::sleep(LOG_INTERVAL)).await.is_some() {
+            let is_running = self.state().status.status == Status::Running;
+            if is_running {
+                self.owner.journal().pulse();
+            }
+            self.write_logs().await;
+            if Instant::now() >= due || (was_running && !is_running) {
+                let began = Instant::now();
+                self.write_derived().await;
+                // The files of a large project are written less often, so that they take a fixed share of the time.
+                due = Instant::now() + DERIVED_INTERVAL.max(began.elapsed() * 40);
+            }
+            was_running = is_running;
+        }
+    }
+
+    async fn write_logs(&self) {
+        if self.owner.journal().has_unwritten() {
+            let owner = self.owner.clone();
+            blocking(move || owner.journal().flush(owner.folder())).await;
+        }
+    }
+
+    pub async fn write_derived(&self) {
+        let mut written = self.written.lock().await;
+        let (folder, state, before) = (self.folder().clone(), self.state(), written.clone());
+        // After a failure everything is written again, and the ledger's own failure is what the user is told.
+        *written = blocking(move || derived::write(&folder, &state, before.as_deref()).ok().map(|()| state)).await;
+    }
+
+    /// Called once the Lab is closing, which ends the tasks.
+    pub async fn close(&self) {
+        self.tasks.close();
+        let _ = tokio::time::timeout(LAST_COMMANDS, self.tasks.wait()).await;
+        let _ = self.desk.settle().await;
+        self.write_logs().await;
+        self.write_derived().await;
+    }
+}

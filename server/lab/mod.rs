@@ -1,0 +1,229 @@
+//! The open projects of one process: commands in, states out.
+
+mod actions;
+mod command;
+mod create;
+mod holder;
+mod jobs;
+mod library_actions;
+mod project;
+mod rendering;
+mod runner;
+mod socket;
+mod status;
+mod tending;
+
+use std::{
+    collections::BTreeMap,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+pub use command::{Command, NewProject, Refusal, Upload};
+pub use project::Project;
+use tokio::sync::{OnceCell, watch};
+use tokio_util::sync::CancellationToken;
+
+pub use crate::project::journal::Heartbeat;
+use crate::{
+    experiment::Workbench,
+    library::Providers,
+    model::Model,
+    project::{ids::ProjectId, ledger, state::State},
+    runtime::{blocking, lock},
+    settings::Settings,
+    setup::{self, Check},
+    stage::Services,
+};
+
+pub struct Estimate {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+/// The mean stage of the pilot studies in docs/figures.md.
+pub const STAGE_ESTIMATE: Estimate = Estimate { input_tokens: 20_000, output_tokens: 1_500 };
+const CHECKS_STAY_FRESH: Duration = Duration::from_secs(30);
+const SCAN_INTERVAL: Duration = Duration::from_secs(1);
+
+/// What a process does with the projects that it opens.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Duty {
+    /// Carries out commands, and runs no stages.
+    Command,
+    /// Also runs the stages of a project that it holds.
+    Run,
+    /// Also takes up every project of the workspace that needs running.
+    Serve,
+}
+
+/// What a project needs of its Lab.
+struct Shared {
+    services: Arc<Services>,
+    duty: Duty,
+    changes: watch::Sender<u64>,
+    closing: CancellationToken,
+}
+
+struct Inner {
+    shared: Arc<Shared>,
+    workspace: PathBuf,
+    projects: Mutex<BTreeMap<ProjectId, Arc<OnceCell<Project>>>>,
+    creating: tokio::sync::Mutex<()>,
+    checks: Mutex<Option<(Instant, Vec<Check>)>>,
+}
+
+#[derive(Clone)]
+pub struct Lab(Arc<Inner>);
+
+impl Lab {
+    pub fn open(settings: Settings, duty: Duty) -> Result<Self> {
+        let workspace = settings.workspace();
+        let shared = Shared {
+            services: Arc::new(Services::new(settings)?),
+            duty,
+            changes: watch::Sender::new(0),
+            closing: CancellationToken::new(),
+        };
+        let inner = Inner {
+            shared: Arc::new(shared),
+            workspace,
+            projects: Mutex::default(),
+            creating: Default::default(),
+            checks: Mutex::default(),
+        };
+        Ok(Self(Arc::new(inner)))
+    }
+
+    /// Opens each project as it appears in the workspace, until the Lab closes.
+    pub async fn watch_workspace(self) {
+        let mut tried = std::collections::BTreeSet::new();
+        while !self.closing().is_cancelled() {
+            for id in self.ids().await.into_iter().filter(|id| tried.insert(id.clone())) {
+                if let Err(refusal) = self.project(id.as_str()).await {
+                    tracing::warn!("{id}: {refusal}");
+                }
+                self.0.shared.changes.send_modify(|count| *count += 1);
+            }
+            tokio::time::sleep(SCAN_INTERVAL).await;
+        }
+    }
+
+    /// Stops all work and writes what is pending. Running projects stay running, for the next start.
+    pub async fn close(&self) {
+        self.closing().cancel();
+        let projects: Vec<Project> = lock(&self.0.projects).values().filter_map(|slot| slot.get().cloned()).collect();
+        futures_util::future::join_all(projects.iter().map(Project::close)).await;
+    }
+
+    pub fn closing(&self) -> CancellationToken {
+        self.0.shared.closing.clone()
+    }
+
+    pub fn changes(&self) -> watch::Receiver<u64> {
+        self.0.shared.changes.subscribe()
+    }
+
+    pub fn settings(&self) -> Settings {
+        self.0.shared.services.settings()
+    }
+
+    pub fn providers(&self) -> &Providers {
+        &self.0.shared.services.providers
+    }
+
+    pub fn workbench(&self) -> &Workbench {
+        &self.0.shared.services.workbench
+    }
+
+    pub fn model(&self, state: &State) -> Option<Model> {
+        self.0.shared.services.model(state, None).ok()
+    }
+
+    /// Old findings are given at once while new ones are made, so that no page waits for the probes.
+    pub async fn checks(&self) -> Vec<Check> {
+        let known = lock(&self.0.checks).clone();
+        let Some((made, checks)) = known else { return self.check_again().await };
+        if made.elapsed() > CHECKS_STAY_FRESH {
+            *lock(&self.0.checks) = Some((Instant::now(), checks.clone()));
+            let lab = self.clone();
+            tokio::spawn(async move { lab.check_again().await });
+        }
+        checks
+    }
+
+    async fn check_again(&self) -> Vec<Check> {
+        let checks = setup::doctor(&self.settings()).await;
+        *lock(&self.0.checks) = Some((Instant::now(), checks.clone()));
+        checks
+    }
+
+    pub async fn connect_model(
+        &self,
+        model: &str,
+        url: &str,
+        key: &str,
+        context: &str,
+        price: &str,
+    ) -> Result<(), Refusal> {
+        let known = self.settings();
+        // The form never shows the key, so an empty field keeps it, but only for the same server.
+        let provider = |name: &str| name.trim().split('/').next().map(str::to_owned);
+        let same_server = known.get("MODEL").and_then(provider) == provider(model)
+            && known.get("MODEL_URL").unwrap_or_default() == url.trim();
+        let key = if key.trim().is_empty() && same_server { known.get("MODEL_KEY").unwrap_or_default() } else { key };
+        let settings = known.with_connection([model, url, key, context, price]);
+        if let Some(name) = crate::model::chosen(&settings) {
+            let model = Model::connect(&settings, name).map_err(|error| Refusal::Invalid(format!("{error:#}")))?;
+            model.probe().await.map_err(Refusal::Invalid)?;
+        }
+        let saved = settings.clone();
+        if let Err(error) = blocking(move || saved.save_connection()).await {
+            tracing::warn!("the model is connected until the Lab stops, but could not be saved: {error:#}");
+        }
+        self.0.shared.services.reconnect(settings);
+        self.check_again().await;
+        Ok(())
+    }
+
+    async fn ids(&self) -> Vec<ProjectId> {
+        let workspace = self.0.workspace.clone();
+        blocking(move || {
+            let folders = std::fs::read_dir(workspace)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter(|entry| entry.path().join(ledger::FILE).exists());
+            folders.filter_map(|entry| ProjectId::try_from(entry.file_name().into_string().ok()?).ok()).collect()
+        })
+        .await
+    }
+
+    /// Newest first; a project that cannot be opened comes with the reason.
+    pub async fn list(&self) -> Vec<(ProjectId, Result<Project, Refusal>)> {
+        let mut listed = Vec::new();
+        for id in self.ids().await {
+            let project = self.project(id.as_str()).await;
+            listed.push((id, project));
+        }
+        listed.sort_by_cached_key(|(_, project)| {
+            std::cmp::Reverse(project.as_ref().ok().map(|project| project.state().created))
+        });
+        listed
+    }
+
+    pub async fn project(&self, id: &str) -> Result<Project, Refusal> {
+        let id = ProjectId::try_from(id.to_owned()).map_err(Refusal::NotFound)?;
+        let slot = lock(&self.0.projects).entry(id.clone()).or_default().clone();
+        let opened = slot
+            .get_or_try_init(|| Project::open(self.0.shared.clone(), self.0.workspace.clone(), id.clone()))
+            .await
+            .cloned();
+        if matches!(opened, Err(Refusal::NotFound(_))) {
+            lock(&self.0.projects).retain(|other, slot| *other != id || slot.initialized());
+        }
+        opened
+    }
+}

@@ -1,0 +1,210 @@
+//! The loop: look at the folder, ask the controller, do what it says.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures_util::FutureExt;
+
+use super::holder::Holder;
+use crate::{
+    controller::{Assignment, Decision, Focus, Role, World, decide},
+    evidence,
+    experiment::{self, InputWatch},
+    project::{
+        constitution, edits,
+        event::{Change, Event},
+        plan,
+        records::*,
+        state::State,
+    },
+    runtime::blocking,
+    stage::{self, Halt},
+    text::{clip, join},
+};
+
+/// While it waits, the loop looks this often for files that have arrived.
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
+pub async fn run(holder: Arc<Holder>) {
+    let closing = holder.shared.closing.clone();
+    let is_running = |state: &State| state.status.status == Status::Running;
+    while closing.run_until_cancelled(holder.owner.until(is_running)).await.is_some() {
+        // Dropping the work is what stops a stage, in the middle of a model call or of a trial run.
+        let halt = tokio::select! {
+            outcome = AssertUnwindSafe(work(&holder)).catch_unwind() => match outcome {
+                Ok(outcome) => outcome.err(),
+                Err(_) => Some(Halt { message: "An internal error stopped the stage. The ledger is intact; resume to try again.".to_owned(), transient: false }),
+            },
+            () = holder.owner.until(|state| !is_running(state)) => None,
+            () = closing.cancelled() => None,
+        };
+        if let Some(Halt { message, transient }) = halt {
+            holder.stop(StatusChange { transient, ..StatusChange::to(Status::Failed, message) }).await;
+        }
+        let _ = holder.desk.settle().await;
+        holder.owner.journal().doing(format!("Stopped: {}", holder.state().status.status));
+        if !closing.is_cancelled() {
+            holder.mend_paper().await;
+        }
+    }
+}
+
+async fn work(holder: &Arc<Holder>) -> Result<(), Halt> {
+    holder.preflight().await?;
+    holder.mend_paper().await;
+    let mut inputs = InputWatch::default();
+    let mut states = holder.owner.subscribe();
+    loop {
+        holder.take_in_strays().await?;
+        let world;
+        (inputs, world) = observe(holder, inputs).await?;
+        holder.start_awaited_jobs().await?;
+        let state = states.borrow_and_update().clone();
+        if state.status.status != Status::Running {
+            return Ok(());
+        }
+        let is_due_to_pause = state.status.pause_at.is_some_and(|stage| state.stage_count() >= stage);
+        match decide(&state, &world) {
+            Decision::Stop(status, reason) => return conclude(holder, status, reason).await,
+            _ if is_due_to_pause => {
+                holder.stop(StatusChange::to(Status::Paused, "The stages that were asked for are done.")).await;
+                return Ok(());
+            }
+            Decision::Stage(assignment) => match assignment.task.role {
+                Some(role) => stage::run(&holder.desk, assignment, role).await?,
+                None => own_stage(holder, assignment, state.stage_count() + 1).await?,
+            },
+            Decision::Wait(what) => {
+                if holder.owner.journal().heartbeat().doing != what {
+                    holder.owner.journal().doing(what);
+                }
+                let _ = tokio::time::timeout(LOOK_AGAIN, states.changed()).await;
+            }
+        }
+    }
+}
+
+/// Records what has changed in the folder since the last stage.
+async fn observe(holder: &Holder, mut inputs: InputWatch) -> anyhow::Result<(InputWatch, World)> {
+    let (folder, state, can_search) =
+        (holder.folder().clone(), holder.state(), holder.shared.services.providers.enabled());
+    let place = folder.clone();
+    let (inputs, edited, others, lacking_inputs) = blocking(move || {
+        let edited = !edits::unseen(&place, &state)?.is_empty();
+        let mut others: Vec<Change> = inputs.outdated(&place, &state).into_iter().map(Change::Outdated).collect();
+        let has_arrived =
+            |request: &&Arc<Request>| request.kind == Wanted::Data && place.resolve(&request.title).is_ok();
+        others.extend(
+            state
+                .open_requests()
+                .filter(has_arrived)
+                .map(|request| Change::Request(Request { open: false, ..Request::clone(request) })),
+        );
+        let waiting = state
+            .open_experiments
+            .iter()
+            .filter_map(|id| state.experiments.get(id))
+            .filter(|found| found.needs_run() && !found.design.inputs.is_empty());
+        let lacking = waiting
+            .filter(|found| !experiment::lacking_inputs(&place, &state, found).is_empty())
+            .map(|found| found.id)
+            .collect();
+        anyhow::Ok((inputs, edited, others, lacking))
+    })
+    .await?;
+    if edited {
+        // Read again by the owner, so that the Lab's own saving cannot come between.
+        holder
+            .owner
+            .commit_if(move |state| {
+                let changes = edits::unseen(&folder, state)?;
+                let paths = changes
+                    .iter()
+                    .filter_map(|change| if let Change::Text { path, .. } = change { Some(path) } else { None });
+                let summary = format!("The user edited {}", join(paths, ", "));
+                Ok((!changes.is_empty()).then_some(Event::Action { summary, changes }))
+            })
+            .await?;
+    }
+    if !others.is_empty() {
+        holder
+            .owner
+            .commit(Event::Action { summary: "Files in data/ or lib/ have changed".to_owned(), changes: others })
+            .await?;
+    }
+    Ok((inputs, World { can_search, lacking_inputs }))
+}
+
+/// The two phases that need no model.
+async fn own_stage(holder: &Arc<Holder>, assignment: Assignment, number: u32) -> anyhow::Result<()> {
+    let (began, task) = (Instant::now(), assignment.task.clone());
+    let record = move |outcome, summary, next_phase| {
+        let seconds = began.elapsed().as_secs_f64();
+        Box::new(StageRecord {
+            number,
+            assignment,
+            outcome,
+            summary,
+            next_phase,
+            ready_to_close: false,
+            tool_calls: 0,
+            seconds,
+            notes_seen: 0,
+        })
+    };
+    if let Focus::Experiment(id) = task.focus {
+        holder.start_job(id, JobKind::Main).await?;
+        let record = record(Outcome::Finished, format!("{id} is running."), Some(task.phase.following()));
+        return holder.owner.commit(Event::Stage { record, changes: Vec::new() }).await;
+    }
+    let folder = holder.folder().clone();
+    let row = move |render: Render, state: &State| {
+        let (outcome, summary) = match &render.error {
+            None => (Outcome::Finished, format!("The paper has {}.", crate::text::counted(render.pages, "page"))),
+            Some(error) => (Outcome::Wasted, format!("The paper did not compile: {}", clip(error, 500))),
+        };
+        let mut changes = Vec::new();
+        if render.error.is_some() {
+            let mend = [plan::Edit::Add(Role::Editor, format!("Find and mend the block at fault. {summary}"))];
+            changes.extend(edits::revise(&folder, state, plan::FILE, |text| plan::edited(text, &mend))?);
+        }
+        changes.push(Change::Rendered(render));
+        Ok(Event::Stage { record: record(outcome, summary, None), changes })
+    };
+    holder.render_as(row).await.map(drop)
+}
+
+/// Every stop leaves a paper of what is supported so far, and only one that verifies is complete.
+async fn conclude(holder: &Holder, status: Status, reason: String) -> Result<(), Halt> {
+    if !holder.state().paper_is_current() {
+        holder.render().await?;
+    }
+    if status == Status::Complete {
+        holder.owner.journal().doing("Verifying the project".to_owned());
+        let report = evidence::verify(holder.folder(), None).await;
+        if let Some(problem) = report.problems.first() {
+            return Err(Halt {
+                message: format!("The project cannot close, because it does not verify: {problem}"),
+                transient: false,
+            });
+        }
+        let folder = holder.folder().clone();
+        holder
+            .owner
+            .commit_if(move |state| {
+                let closed = edits::revise(&folder, state, constitution::FILE, |text| {
+                    constitution::with_status(text, "closed")
+                })?;
+                Ok(closed.map(|change| Event::Action {
+                    summary: "The constitution is closed".to_owned(),
+                    changes: vec![change],
+                }))
+            })
+            .await?;
+    }
+    holder.stop(StatusChange::to(status, reason)).await;
+    Ok(())
+}

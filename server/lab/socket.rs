@@ -1,0 +1,105 @@
+//! The private socket through which other `warrant` commands reach the process that holds a project.
+//!
+//! The holder greets with an empty line, then reads one line of JSON and answers with one. Only a greeted command
+//! counts as sent, so one that meets a stopping holder can safely be sent again.
+
+use std::{
+    os::unix::fs::{DirBuilderExt, FileExt, MetadataExt},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::{UnixListener, UnixStream},
+};
+
+use super::{
+    Command, Refusal,
+    holder::{Claim, Holder, LOCK},
+};
+use crate::{project::folder::Folder, runtime::blocking};
+
+const MAX_LINE_BYTES: u64 = 16 << 20;
+const GREETING: std::time::Duration = std::time::Duration::from_secs(5);
+
+/// Outside the project, because a socket's path is short and a project folder holds no trace of its machine.
+fn private_folder() -> Result<PathBuf> {
+    // SAFETY: geteuid takes no arguments and cannot fail.
+    let user = unsafe { libc::geteuid() };
+    let folder = PathBuf::from(format!("/tmp/warrant-{user}"));
+    let _ = std::fs::DirBuilder::new().mode(0o700).create(&folder);
+    let found = folder.symlink_metadata().with_context(|| format!("cannot create {}", folder.display()))?;
+    ensure!(
+        found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0,
+        "{} is not private to you; remove it",
+        folder.display()
+    );
+    Ok(folder)
+}
+
+fn named_in_lock(text: &str) -> Option<PathBuf> {
+    Some(private_folder().ok()?.join(format!("{:016x}", u64::from_str_radix(text.trim(), 16).ok()?)))
+}
+
+pub struct Listener {
+    socket: UnixListener,
+    path: PathBuf,
+}
+
+impl Listener {
+    /// Blocks. The socket's name goes into the lock file.
+    pub fn bind(claim: &Claim) -> Result<Self> {
+        let name = format!("{:016x}", fastrand::u64(..));
+        let path = private_folder()?.join(&name);
+        let socket = UnixListener::bind(&path).with_context(|| format!("cannot listen at {}", path.display()))?;
+        claim
+            .0
+            .write_all_at(name.as_bytes(), 0)
+            .context("cannot write in the project's folder; free some disk space")?;
+        Ok(Self { socket, path })
+    }
+
+    pub async fn serve(self, holder: Arc<Holder>) {
+        while let Some(accepted) = holder.shared.closing.run_until_cancelled(self.socket.accept()).await {
+            match accepted {
+                Ok((stream, _)) => drop(holder.tasks.spawn(answer(stream, holder.clone()))),
+                Err(_) => tokio::time::sleep(std::time::Duration::from_millis(100)).await,
+            }
+        }
+        let _ = tokio::fs::remove_file(&self.path).await;
+    }
+}
+
+async fn read_line(stream: &mut UnixStream) -> std::io::Result<String> {
+    let mut line = String::new();
+    BufReader::new(stream.take(MAX_LINE_BYTES)).read_line(&mut line).await.map(|_| line)
+}
+
+async fn answer(mut stream: UnixStream, holder: Arc<Holder>) -> Result<()> {
+    stream.write_all(b"\n").await?;
+    let outcome = match serde_json::from_str(&read_line(&mut stream).await?) {
+        Ok(command) => holder.execute(command).await,
+        Err(error) => Err(Refusal::Invalid(format!(
+            "the process that holds the project cannot read the command ({error}); restart it with this version"
+        ))),
+    };
+    Ok(stream.write_all(format!("{}\n", serde_json::to_string(&outcome)?).as_bytes()).await?)
+}
+
+/// None if no holder took the command.
+pub async fn forward(folder: &Folder, command: &Command) -> Option<Result<Value, Refusal>> {
+    let lock = folder.path(LOCK);
+    let path = blocking(move || named_in_lock(&std::fs::read_to_string(lock).ok()?)).await?;
+    let mut stream = UnixStream::connect(path).await.ok()?;
+    tokio::time::timeout(GREETING, stream.read_u8()).await.ok()?.ok()?;
+    let exchange = async {
+        stream.write_all(format!("{}\n", serde_json::to_string(command)?).as_bytes()).await?;
+        anyhow::Ok(serde_json::from_str(&read_line(&mut stream).await?)?)
+    };
+    let lost =
+        "the process that holds the project stopped before it answered; look at `warrant status`, then try again";
+    Some(exchange.await.unwrap_or_else(|_| Err(Refusal::Failed(lost.to_owned()))))
+}

@@ -1,0 +1,68 @@
+//! A stage's opening: stable parts first, so that prompt caches hit, then the task and slices of bounded size.
+//!
+//! Invariant: it reads no clock and no spending, so a stage that is begun again asks what it asked before.
+
+use super::{
+    conversation::{Opening, bytes_of},
+    prompts,
+    slices::{self, Slice},
+    tools::Toolkit,
+    work::Work,
+};
+use crate::{
+    controller::{Role, Task},
+    project::{constitution, plan, state::State},
+    text::{clip, join},
+};
+
+const LARGEST_BRIEF_TOKENS: u64 = 30_000;
+/// The user's pending notes that one brief carries.
+pub const NOTES_PER_BRIEF: usize = 5;
+
+pub fn opening(work: &Work, task: &Task) -> Opening {
+    let state = &work.draft.state;
+    let whole = bytes_of((u64::from(work.model.context) * 3 / 8).min(LARGEST_BRIEF_TOKENS));
+    let prompt = prompts::of_role(work);
+    let room = whole.saturating_sub(prompt.len() + Toolkit::of(work.role).bytes).max(whole / 4);
+    let system = format!("{prompt}\n\n# The constitution\n\n{}", clip(&charter(state), room / 2));
+    let mut brief = format!("# Your task\n\n{}\n", task.text);
+    if state.checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.task == *task) {
+        brief += &format!("\n# Checkpoint\n\n{}\n", clip(state.text(plan::CHECKPOINT), room / 5));
+    }
+    if !state.user_notes.is_empty() && work.role != Role::Surveyor {
+        brief += &format!("\n# From the user\n\n{}\n", join(state.user_notes.iter().take(NOTES_PER_BRIEF), "\n\n"));
+    }
+    let room = room.saturating_sub(system.len() - prompt.len() + brief.len());
+    Opening { system, brief: brief + &fit(slices::of(work, task), room) }
+}
+
+/// The constitution, and the skills that it names.
+fn charter(state: &State) -> String {
+    let body = constitution::body(state.text(constitution::FILE));
+    let skills = state.texts.iter().filter_map(|(path, text)| {
+        let name = path.strip_prefix("skills/")?.strip_suffix(".md")?;
+        (constitution::names_skill(body, name) && !text.is_empty()).then(|| format!("\n\n# Skill: {name}\n\n{text}"))
+    });
+    format!("{body}{}", join(skills, ""))
+}
+
+/// Shares the room by weight. What a short slice leaves goes to the longer ones.
+fn fit(mut slices: Vec<Slice>, mut room: usize) -> String {
+    slices.retain(|slice| !slice.body.trim().is_empty());
+    let mut order: Vec<usize> = (0..slices.len()).collect();
+    order.sort_by_key(|index| slices[*index].body.len() / slices[*index].weight);
+    let mut weights: usize = slices.iter().map(|slice| slice.weight).sum();
+    for index in order {
+        let slice = &mut slices[index];
+        let frame = slice.title.len() + 40;
+        let share = (room * slice.weight / weights).saturating_sub(frame);
+        if slice.body.len() > share {
+            let cut = slice.body.floor_char_boundary(share);
+            slice.body.truncate(slice.body[..cut].rfind('\n').filter(|end| *end > cut / 2).unwrap_or(cut));
+            slice.body += "\n(cut for room)";
+        }
+        room = room.saturating_sub(slice.body.len() + frame);
+        weights -= slice.weight;
+    }
+    join(slices.iter().map(|slice| format!("\n# {}\n\n{}\n", slice.title, slice.body.trim_end())), "")
+}

@@ -1,0 +1,195 @@
+//! The project's records in words, for briefs and tool results.
+
+use std::io::Read;
+
+use crate::{
+    evidence,
+    project::{folder::Folder, ids::*, records::*, state::State},
+    text::{clip, counted, join, pattern},
+};
+
+pub fn source(source: &Source) -> String {
+    let record = &source.record;
+    let mut facts: Vec<String> = record
+        .authors
+        .first()
+        .map(|first| if record.authors.len() > 1 { format!("{first} et al.") } else { first.clone() })
+        .into_iter()
+        .collect();
+    facts.extend(record.year.map(|year| year.to_string()));
+    facts.extend(record.citations.map(|count| counted(count, "citation")));
+    facts.push(source.reading());
+    facts.extend(source.score.map(|score| format!("scored {score}")));
+    let flags = [
+        (record.retracted, "RETRACTED"),
+        (record.pdf_url.is_some() && source.document.is_none(), "open PDF"),
+        (source.set_aside, "set aside"),
+    ];
+    facts.extend(flags.iter().filter(|(holds, _)| *holds).map(|(_, flag)| (*flag).to_owned()));
+    format!("{} {} ({})", source.id, clip(&record.title, 200), join(facts, "; "))
+}
+
+pub fn note(note: &Note) -> String {
+    format!(
+        "{} {} | {}, {}: \"{}\"",
+        note.id,
+        clip(&note.text, 400),
+        note.passage.source,
+        note.passage.place(),
+        clip(&note.passage.text, 700)
+    )
+}
+
+pub fn hypothesis(hypothesis: &Hypothesis) -> String {
+    let objections = hypothesis.objections.iter().map(|objection| format!("\n  Objection: {objection}"));
+    let settled =
+        hypothesis.settled.iter().map(|(settlement, why)| format!("\n  Settled as {settlement}: {}", clip(why, 300)));
+    format!(
+        "{} {}\n  Refuted if: {}{}",
+        hypothesis.id,
+        hypothesis.statement,
+        hypothesis.refuted_if,
+        join(objections.chain(settled), "")
+    )
+}
+
+pub fn claim(claim: &Claim) -> String {
+    if claim.review.is_rejected() {
+        return format!(
+            "{} (refused) {}\n  {}",
+            claim.id,
+            clip(&claim.offer.text, 500),
+            clip(&join(&claim.review.reasons, " "), 600)
+        );
+    }
+    let evidence = claim
+        .sources()
+        .iter()
+        .map(ToString::to_string)
+        .chain(claim.experiments.iter().map(ToString::to_string))
+        .collect::<Vec<_>>();
+    let written =
+        if claim.offer.text.contains("{{") { format!("\n  As written: {}", claim.offer.text) } else { String::new() };
+    format!("{} ({}; {}) {}{written}", claim.id, claim.review.status, join(evidence, ", "), claim.filled)
+}
+
+pub fn claim_in_full(found: &Claim) -> String {
+    let checks = found.offer.checks.iter().map(|check| format!("\n  Check: {check}"));
+    let passages = found
+        .passages
+        .iter()
+        .map(|passage| format!("\n  {}, {}: \"{}\"", passage.source, passage.place(), passage.text));
+    format!("{}{}", claim(found), join(checks.chain(passages), ""))
+}
+
+pub fn measurements(id: ExperimentId, measurements: &Measurements) -> String {
+    let lines = measurements.iter().take(60).map(|(name, measurement)| {
+        let axis = measurement.axis.as_ref().map(|axis| format!(" along {axis}")).unwrap_or_default();
+        format!(
+            "  {id}.{name} = {}{axis}: {}",
+            evidence::show(measurement),
+            clip(measurement.label.as_deref().unwrap_or("no label"), 120)
+        )
+    });
+    join(lines, "\n")
+}
+
+pub fn experiment_in_brief(experiment: &Experiment) -> String {
+    format!(
+        "{} {} ({}; {})",
+        experiment.id,
+        experiment.title,
+        experiment.standing(),
+        counted(experiment.attempts.len(), "attempt")
+    )
+}
+
+pub fn experiment(experiment: &Experiment) -> String {
+    let mut design = serde_json::to_value(&experiment.design).unwrap_or_default();
+    if let Some(fields) = design.as_object_mut() {
+        fields.retain(|name, value| name != "plan" && !matches!(value.to_string().as_str(), "null" | "[]" | "{}"));
+    }
+    let mut lines = vec![experiment_in_brief(experiment), format!("  Design: {design}")];
+    if let Some(attempt) = experiment.current() {
+        lines.extend(attempt.faults().iter().map(|fault| format!("  Fault: {}", clip(&fault.message, 600))));
+        lines.push(measurements(experiment.id, &attempt.measurements()));
+        lines.push(format!("  Figures: {}", join(attempt.run.figures().map(FileRef::name), ", ")));
+    }
+    lines.push(format!("  Plan: {}", experiment.design.plan));
+    join(lines, "\n")
+}
+
+pub fn script(experiment: &Experiment) -> String {
+    experiment
+        .script
+        .as_ref()
+        .map(|script| format!("Script of {}:\n{}", experiment.id, script.code))
+        .unwrap_or_default()
+}
+
+/// A data file's first lines, or a module's definitions.
+pub fn file(folder: &Folder, path: &str) -> String {
+    let mut start = Vec::new();
+    let is_code = path.ends_with(".py");
+    let _ = crate::project::folder::open_regular(&folder.path(path))
+        .and_then(|file| file.take(if is_code { 50_000 } else { 600 }).read_to_end(&mut start));
+    let text = crate::text::decode(&start);
+    let lines = text
+        .lines()
+        .filter(|line| !line.contains('\0') && (!is_code || pattern!(r"^(?:def|class) [a-zA-Z]").is_match(line)));
+    format!("{path}\n  {}", join(lines.take(if is_code { 15 } else { 8 }).map(|line| clip(line, 160)), "\n  "))
+}
+
+pub fn block(block: &Block) -> String {
+    let owner = if block.stage.is_none() { ", the user's own" } else { "" };
+    let reasons = if block.review.is_rejected() {
+        format!("\n  Why: {}", join(&block.review.reasons, " "))
+    } else {
+        String::new()
+    };
+    format!("{} ({}{owner}) {}{reasons}", block.id, block.review.status, block.content.as_written())
+}
+
+/// The section in its markup, for those who change it.
+pub fn section(state: &State, section: Section) -> String {
+    let blocks = join(state.section(section).map(|found| block(found)), "\n");
+    if blocks.is_empty() { blocks } else { format!("## {section}\n{blocks}") }
+}
+
+/// The accepted text as a reader gets it.
+pub fn paper(state: &State, without: Option<Section>) -> String {
+    let filled = |text: &str| {
+        let claim = |found: &regex::Captures| {
+            found[1]
+                .parse::<ClaimId>()
+                .ok()
+                .and_then(|id| state.claims.get(&id))
+                .map_or(String::new(), |claim| format!("{} [{}]", claim.filled, claim.id))
+        };
+        pattern!(r"\{\{\s*(C[0-9]+)\s*\}\}").replace_all(&evidence::fill(text, state), claim).into_owned()
+    };
+    let mut lines = Vec::new();
+    for section in Section::ALL.iter().filter(|section| Some(**section) != without) {
+        let blocks = evidence::accepted_blocks(state, *section);
+        lines.extend(blocks.first().map(|_| format!("## {section}")));
+        lines.extend(blocks.iter().map(|block| {
+            let body = match &block.content {
+                Content::Equation { math, basis, .. } => format!("({basis}) {}", filled(math)),
+                Content::Table { caption, columns, .. } => {
+                    let columns = columns.iter().map(|column| {
+                        format!("\n  {}: {}", column.heading, join(evidence::cells(column, state), "; "))
+                    });
+                    format!("{}{}", filled(caption), join(columns, ""))
+                }
+                Content::Heading { text } => format!("### {text}"),
+                other => filled(&other.prose().join("; ")),
+            };
+            format!(
+                "{} {}{body}",
+                block.id,
+                block.content.anchor().map(|anchor| format!("[{anchor}] ")).unwrap_or_default()
+            )
+        }));
+    }
+    join(lines, "\n")
+}

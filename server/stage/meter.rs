@@ -1,0 +1,175 @@
+//! Model calls as the ledger sees them: reserved before, charged after, retried within bounds, never bought twice.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+
+use super::{Halt, work::Work};
+use crate::{
+    controller::Budget,
+    model::{Failure, Reply, Request, Trouble, Usage},
+    project::{event::Event, folder::Folder, owner::Owner, records::ModelCall},
+    runtime::blocking,
+    text::sha256,
+};
+
+/// Names the call under way, so that it is charged even if the process dies.
+const IN_FLIGHT: &str = ".in-flight";
+/// Written in place at one length, since truncating or renaming costs more than the call to a local model.
+const IN_FLIGHT_BYTES: usize = 1024;
+const ATTEMPTS: u32 = 8;
+const ATTEMPTS_WHEN_SILENT: u32 = 3;
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// Fewer than most text needs, so that a reservation errs high.
+const BYTES_PER_RESERVED_TOKEN: usize = 3;
+
+#[derive(Clone, Serialize, Deserialize)]
+struct InFlight {
+    calls_before: u64,
+    reservation: ModelCall,
+}
+
+/// Holding its lock is the right to call a model, so that two reservations never count on the same money.
+pub struct Meter(Mutex<Option<InFlight>>);
+
+pub enum Asked {
+    /// With the tokens that the conversation now takes, where the provider says.
+    Replied(Arc<Reply>, Option<u64>),
+    TooLong,
+    OverBudget(String),
+}
+
+impl Meter {
+    /// Blocks.
+    pub fn new(folder: &Folder) -> Self {
+        Self(Mutex::new(
+            std::fs::read(folder.path(IN_FLIGHT)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()),
+        ))
+    }
+
+    pub async fn settle(&self, owner: &Owner) -> Result<()> {
+        // Whoever holds the lock has settled already.
+        match self.0.try_lock() {
+            Ok(mut in_flight) => settle(&mut in_flight, owner).await,
+            Err(_) => Ok(()),
+        }
+    }
+}
+
+async fn settle(in_flight: &mut Option<InFlight>, owner: &Owner) -> Result<()> {
+    if let Some(InFlight { calls_before, reservation }) = in_flight.clone() {
+        let call = ModelCall {
+            error: Some("Cut off before its reply, and charged at its reservation.".to_owned()),
+            ..reservation
+        };
+        owner
+            .commit_if(move |state| Ok((state.spent.calls == calls_before).then(|| Event::ModelCall(Box::new(call)))))
+            .await?;
+    }
+    *in_flight = None;
+    Ok(())
+}
+
+fn mark(folder: &Folder, in_flight: &InFlight) -> Result<()> {
+    let file = std::fs::OpenOptions::new().create(true).write(true).truncate(false).open(folder.path(IN_FLIGHT))?;
+    let padded = format!("{:IN_FLIGHT_BYTES$}", serde_json::to_string(in_flight)?);
+    Ok(std::os::unix::fs::FileExt::write_all_at(&file, padded.as_bytes(), 0)?)
+}
+
+/// `bytes` is the size of the request's text.
+pub async fn ask(work: &Work, request: &Request, bytes: usize) -> Result<Asked, Halt> {
+    let (owner, model) = (&work.desk.owner, &work.model);
+    let hash = sha256(serde_json::to_vec(&(&model.name, request)).map_err(anyhow::Error::from)?);
+    if let Some(reply) = owner.state().replies.get(&hash) {
+        return Ok(Asked::Replied(reply.clone(), None));
+    }
+    let usage = Usage {
+        input: (bytes / BYTES_PER_RESERVED_TOKEN) as u64,
+        output: request.max_output.into(),
+        ..Usage::default()
+    };
+    let reservation = ModelCall {
+        stage: work.is_stage.then_some(work.number),
+        model: model.name.clone(),
+        request: hash,
+        usage,
+        usd: model.cost(&usage),
+        reply: None,
+        error: None,
+    };
+    let mut silences = 0;
+    for attempt in 1.. {
+        let failure = match call(work, request, &reservation).await? {
+            Ok(asked) => return Ok(asked),
+            Err(failure) => failure,
+        };
+        work.log("error", None, &failure.message);
+        silences += u32::from(failure.trouble == Trouble::Silent);
+        match failure.trouble {
+            Trouble::ContextTooLong => break,
+            Trouble::Denied | Trouble::Rejected => return Err(Halt { message: failure.message, transient: false }),
+            _ if attempt >= ATTEMPTS
+                || silences >= ATTEMPTS_WHEN_SILENT
+                || failure.retry_after.is_some_and(|wait| wait > LONGEST_WAIT) =>
+            {
+                return Err(Halt {
+                    message: format!("{} failed {attempt} times in a row. {}", model.name, failure.message),
+                    transient: true,
+                });
+            }
+            _ => {}
+        }
+        let wait = failure
+            .retry_after
+            .unwrap_or_else(|| Duration::from_millis(125 << attempt).mul_f64(0.75 + fastrand::f64() / 2.0));
+        owner.journal().doing(format!(
+            "Stage {}: trying again in {:.1} s. {}",
+            work.number,
+            wait.as_secs_f64(),
+            failure.message
+        ));
+        tokio::time::sleep(wait).await;
+    }
+    Ok(Asked::TooLong)
+}
+
+async fn call(work: &Work, request: &Request, reservation: &ModelCall) -> Result<Result<Asked, Failure>> {
+    let (owner, model) = (&work.desk.owner, &work.model);
+    let mut in_flight = work.desk.meter.0.lock().await;
+    settle(&mut in_flight, owner).await?;
+    let state = owner.state();
+    if let Err(why) = Budget::admit(&state, reservation.usage.total(), reservation.usd) {
+        return Ok(Ok(Asked::OverBudget(why)));
+    }
+    let (folder, marker) =
+        (owner.folder().clone(), InFlight { calls_before: state.spent.calls, reservation: reservation.clone() });
+    *in_flight = Some(blocking(move || mark(&folder, &marker).map(|()| marker)).await?);
+    owner.journal().doing(format!("Stage {} ({}): waiting for {}", work.number, work.role, model.name));
+    let (charge, outcome) = match model.ask(request).await {
+        Ok(answer) => {
+            let usage = answer.usage.unwrap_or(reservation.usage);
+            let asked = Asked::Replied(Arc::new(answer.reply.clone()), answer.usage.map(|usage| usage.total()));
+            (
+                ModelCall {
+                    usage,
+                    usd: answer.usd.or(model.cost(&usage)),
+                    reply: Some(answer.reply),
+                    ..reservation.clone()
+                },
+                Ok(asked),
+            )
+        }
+        Err(failure) => {
+            let charge = ModelCall { error: Some(failure.message.clone()), ..reservation.clone() };
+            (
+                if failure.charged { charge } else { ModelCall { usage: Usage::default(), usd: Some(0.0), ..charge } },
+                Err(failure),
+            )
+        }
+    };
+    owner.commit(Event::ModelCall(Box::new(charge))).await?;
+    *in_flight = None;
+    Ok(outcome)
+}

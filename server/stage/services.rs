@@ -1,0 +1,58 @@
+//! What all projects of one process share: settings, models, providers and the workbench.
+
+use std::{collections::HashMap, sync::Mutex};
+
+use anyhow::{Context, Result};
+
+use crate::{
+    controller::Role,
+    experiment::Workbench,
+    library::Providers,
+    model::{self, Model, REPLAY},
+    project::state::State,
+    runtime::lock,
+    settings::Settings,
+};
+
+pub struct Services {
+    pub providers: Providers,
+    pub workbench: Workbench,
+    settings: Mutex<Settings>,
+    models: Mutex<HashMap<String, Model>>,
+}
+
+impl Services {
+    pub fn new(settings: Settings) -> Result<Self> {
+        let (providers, workbench) = (Providers::new(&settings)?, Workbench::new(&settings)?);
+        Ok(Self { providers, workbench, settings: Mutex::new(settings), models: Mutex::default() })
+    }
+
+    pub fn settings(&self) -> Settings {
+        lock(&self.settings).clone()
+    }
+
+    pub fn reconnect(&self, settings: Settings) {
+        *lock(&self.settings) = settings;
+        lock(&self.models).clear();
+    }
+
+    /// The project's choice comes before the Lab's, and within each a role's own before the general one.
+    pub fn model(&self, state: &State, role: Option<Role>) -> Result<Model> {
+        let (settings, options) = (lock(&self.settings), &state.options);
+        let of_project =
+            role.and_then(|role| options.role_models.get(&role)).or(options.model.as_ref()).map(String::as_str);
+        let of_lab =
+            role.and_then(|role| settings.get(&format!("MODEL_FOR_{}", role.name().to_uppercase().replace('-', "_"))));
+        let name = of_project.or(of_lab).or(model::chosen(&settings));
+        let name = name
+            .context("no model is connected. Connect one in the Lab or set WARRANT_MODEL; `warrant demo` needs none")?;
+        if name == REPLAY && options.model.as_deref() != Some(REPLAY) {
+            anyhow::bail!("the replay answers only the example study. Run `warrant demo`, or choose a model");
+        }
+        let mut models = lock(&self.models);
+        if !models.contains_key(name) {
+            models.insert(name.to_owned(), Model::connect(&settings, name)?);
+        }
+        Ok(models[name].clone())
+    }
+}

@@ -1,0 +1,352 @@
+//! The parts of a project that each role is shown. Every list is bounded, so a brief does not grow with the project.
+
+use super::{describe, work::Work};
+use crate::{
+    controller::{Focus, Phase, Role, Task, missing_sections, waiting_work},
+    paper,
+    project::{ids::*, plan, records::*, state::State},
+    text::{clip, join, pattern},
+};
+
+pub struct Slice {
+    pub title: &'static str,
+    pub body: String,
+    /// Its share of the room, when there is too little for all.
+    pub weight: usize,
+}
+
+fn slice(title: &'static str, weight: usize, lines: impl IntoIterator<Item = String>) -> Slice {
+    Slice { title, weight, body: join(lines, "\n") }
+}
+
+/// The last `count` items, oldest first.
+fn latest<T>(items: impl DoubleEndedIterator<Item = T>, count: usize) -> impl Iterator<Item = T> {
+    items.rev().take(count).collect::<Vec<T>>().into_iter().rev()
+}
+
+pub fn of(work: &Work, task: &Task) -> Vec<Slice> {
+    let view = View { work, state: &work.draft.state, task };
+    let mut slices = match work.role {
+        Role::Scout => vec![view.sources(30), view.questions(), view.requests()],
+        Role::DeepReader => vec![view.sources(12), view.notes_on_source(), view.questions()],
+        Role::Synthesizer => vec![view.notes(30), view.questions(), view.claims(15)],
+        Role::Planner => vec![
+            view.sources(15),
+            view.files(),
+            view.questions(),
+            view.hypotheses(),
+            view.experiment_list(),
+            view.claims(20),
+            view.requests(),
+        ],
+        Role::Theorist | Role::Provocateur => {
+            vec![view.hypotheses(), view.questions(), view.experiment_list(), view.claims(10)]
+        }
+        Role::Designer => vec![view.hypotheses(), view.files(), view.experiments(2)],
+        Role::Coder | Role::FigureStylist => {
+            vec![view.experiments(1), view.script(), view.files(), view.experiment_list()]
+        }
+        Role::Analyst => vec![
+            view.experiments(2),
+            view.hypotheses(),
+            view.claims(30),
+            view.refused(),
+            view.unclaimed_notes(),
+            view.sources(12),
+        ],
+        Role::PaperWriter => view.for_writer(),
+        Role::Editor => vec![
+            view.lint(),
+            slice(
+                "The manuscript as written",
+                8,
+                Section::ALL.iter().map(|section| describe::section(view.state, *section)),
+            ),
+            view.claims(40),
+        ],
+        Role::Critic | Role::CoherenceReviewer => vec![view.paper(None), view.lint(), view.experiment_list()],
+        // Cold: nothing of what the authors thought or planned.
+        Role::Surveyor | Role::Auditor => {
+            return vec![view.paper(None), view.claims(40), view.experiment_list(), view.sources(20), view.lint()];
+        }
+    };
+    let recalled = work
+        .desk
+        .recall(&view.query(), 6)
+        .into_iter()
+        .filter(|line| !slices.iter().any(|slice| slice.body.contains(line.as_str())));
+    let recalled = slice("From earlier, and perhaps relevant", 2, recalled);
+    slices.extend([recalled, view.plan(), view.recent_stages(), view.standing()]);
+    slices
+}
+
+struct View<'a> {
+    work: &'a Work,
+    state: &'a State,
+    task: &'a Task,
+}
+
+impl View<'_> {
+    fn query(&self) -> String {
+        let about = match self.task.focus {
+            Focus::Plan | Focus::Want => Some(&self.task.text),
+            Focus::Hypothesis(id) => self.state.hypotheses.get(&id).map(|found| &found.statement),
+            Focus::Experiment(id) => self.state.experiments.get(&id).map(|found| &found.title),
+            Focus::Source(id) => self.state.sources.get(&id).map(|found| &found.record.title),
+            _ => None,
+        };
+        let notes = self.state.user_notes.iter().take(super::brief::NOTES_PER_BRIEF);
+        clip(&format!("{} {}", about.cloned().unwrap_or_else(|| self.state.user_words()), join(notes, " ")), 1500)
+    }
+
+    /// The IDs that the task names.
+    fn named<Id: std::str::FromStr>(&self) -> Vec<Id> {
+        pattern!(r"\b[A-Z][0-9]+\b")
+            .find_iter(&self.task.text)
+            .filter_map(|id| id.as_str().parse().ok())
+            .take(6)
+            .collect()
+    }
+
+    fn standing(&self) -> Slice {
+        let (state, budget) = (self.state, &self.state.options.budget);
+        let favoured =
+            state.policy.ranked(self.task.phase).into_iter().filter(|phase| state.policy.phase_score(*phase) > 0.0);
+        let or_none = |text: String| if text.is_empty() { "none".to_owned() } else { text };
+        let waiting: Vec<Phase> = waiting_work(state);
+        let lines = [
+            format!(
+                "Stage {}. The project may close from stage {} and must have its paper by stage {}.",
+                self.work.number,
+                budget.min_stages,
+                budget.max_stages * 9 / 10
+            ),
+            format!(
+                "Sources {} ({} unread), notes {}, experiments {}, supported claims {}.",
+                state.sources.len(),
+                state.unread.len(),
+                state.notes.len(),
+                state.experiments.len(),
+                state.supported.len()
+            ),
+            format!("Sections not yet written: {}.", or_none(join(missing_sections(state), ", "))),
+            format!(
+                "Phases with work waiting: {}. Phases that have paid lately: {}.",
+                or_none(join(waiting, ", ")),
+                or_none(join(favoured.take(3), ", "))
+            ),
+            if self.work.desk.services.providers.enabled() {
+                String::new()
+            } else {
+                "Literature search is off: only the project's own library exists.".to_owned()
+            },
+        ];
+        slice("Where the project stands", 4, lines)
+    }
+
+    fn recent_stages(&self) -> Slice {
+        let count = if self.task.is_reflection() { 25 } else { 6 };
+        let lines = self.state.stages.iter().rev().take(count).enumerate().map(|(age, stage)| {
+            let (record, task) = (&stage.record, &stage.record.assignment.task);
+            let by = task.role.map_or("controller", Role::name);
+            format!(
+                "{} {by}, {}: {}",
+                record.number,
+                record.outcome,
+                clip(&record.summary, if age < 3 { 900 } else { 200 })
+            )
+        });
+        slice("Recent stages, latest first", 2, lines)
+    }
+
+    fn plan(&self) -> Slice {
+        let is_planner = self.work.role == Role::Planner;
+        let tasks = plan::tasks(self.state.text(plan::FILE))
+            .into_iter()
+            .filter(|task| is_planner || (task.mark == plan::Mark::Open && task.text != self.task.text));
+        let lines = tasks.map(|task| {
+            format!("- [{}] ({}) {}", task.mark, task.role, clip(&task.text, if is_planner { 700 } else { 160 }))
+        });
+        slice("The plan", if is_planner { 6 } else { 1 }, lines.take(if is_planner { 60 } else { 10 }))
+    }
+
+    fn sources(&self, count: usize) -> Slice {
+        let mut ids = self.named();
+        for id in self.state.unread.iter().take(count / 2).chain(latest(self.state.sources.keys(), count)) {
+            if !ids.contains(id) && ids.len() < count {
+                ids.push(*id);
+            }
+        }
+        slice(
+            "Sources",
+            2,
+            ids.iter().filter_map(|id| self.state.sources.get(id)).map(|source| describe::source(source)),
+        )
+    }
+
+    fn notes(&self, count: usize) -> Slice {
+        slice("Latest notes", 4, latest(self.state.notes.values(), count).map(|note| describe::note(note)))
+    }
+
+    fn notes_on_source(&self) -> Slice {
+        let on_it = self
+            .state
+            .notes
+            .values()
+            .rev()
+            .take(12)
+            .filter(|note| self.task.focus == Focus::Source(note.passage.source));
+        slice(
+            "Notes already taken on it",
+            1,
+            on_it.map(|note| format!("{} ({}): {}", note.id, note.passage.place(), clip(&note.text, 160))),
+        )
+    }
+
+    fn unclaimed_notes(&self) -> Slice {
+        let claims = || self.state.claims.values().rev().take(80).filter(|claim| !claim.review.is_rejected());
+        let is_claimed = |note: &Note| claims().any(|claim| claim.passages.contains(&note.passage));
+        let count = if matches!(self.task.focus, Focus::Experiment(_)) { 0 } else { 60 };
+        let notes = latest(self.state.notes.values(), count).filter(|note| !is_claimed(note));
+        slice("Notes that no claim uses yet", 4, notes.map(|note| describe::note(note)))
+    }
+
+    fn questions(&self) -> Slice {
+        let lines = latest(self.state.questions.values(), 10).map(|question| {
+            let answer =
+                question.answer.as_ref().map(|answer| format!(" The user answers: {answer}")).unwrap_or_default();
+            format!("{} {}{answer}", question.id, clip(&question.text, 400))
+        });
+        slice("Open questions", 1, lines)
+    }
+
+    fn requests(&self) -> Slice {
+        slice(
+            "Requested from the user, and not yet there",
+            1,
+            self.state
+                .open_requests()
+                .take(10)
+                .map(|request| format!("{} {}: {}", request.id, request.kind, clip(&request.title, 200))),
+        )
+    }
+
+    fn hypotheses(&self) -> Slice {
+        let named: Vec<HypothesisId> = self.named();
+        let others = self.state.hypotheses.keys().rev().take(6).filter(|id| !named.contains(id));
+        let ids: Vec<HypothesisId> = named.iter().chain(others).copied().collect();
+        slice(
+            "Hypotheses",
+            2,
+            ids.iter().filter_map(|id| self.state.hypotheses.get(id)).map(|found| describe::hypothesis(found)),
+        )
+    }
+
+    fn claims(&self, count: usize) -> Slice {
+        let ids = latest(self.state.supported.iter(), count).chain(self.state.pending_claims.iter().take(6));
+        slice("Claims", 3, ids.filter_map(|id| self.state.claims.get(id)).map(|claim| describe::claim(claim)))
+    }
+
+    fn refused(&self) -> Slice {
+        let refused = self.state.claims.values().rev().take(12).filter(|claim| claim.review.is_rejected());
+        slice("Lately refused", 2, refused.take(4).map(|claim| describe::claim(claim)))
+    }
+
+    fn experiment_list(&self) -> Slice {
+        slice(
+            "Experiments",
+            1,
+            latest(self.state.experiments.values(), 8).map(|found| describe::experiment_in_brief(found)),
+        )
+    }
+
+    /// Those that the task names; else, for a coder, one that needs code; else the latest.
+    fn chosen_experiments(&self, count: usize) -> Vec<&Experiment> {
+        let of = |id: &ExperimentId| self.state.experiments.get(id).map(AsRef::as_ref);
+        let mut chosen: Vec<&Experiment> = self.named().iter().filter_map(of).collect();
+        chosen.dedup_by_key(|found| found.id);
+        if self.work.role == Role::Coder && chosen.is_empty() {
+            chosen.extend(self.state.open_experiments.iter().filter_map(of).find(|found| found.needs_code()));
+        }
+        if chosen.is_empty() { latest(self.state.experiments.keys(), count).filter_map(of).collect() } else { chosen }
+    }
+
+    fn experiments(&self, count: usize) -> Slice {
+        slice("Experiments in full", 6, self.chosen_experiments(count).into_iter().map(describe::experiment))
+    }
+
+    fn script(&self) -> Slice {
+        let Some(experiment) = self.chosen_experiments(1).into_iter().next() else { return slice("The script", 1, []) };
+        let failed = experiment.current().filter(|attempt| attempt.run.failure.is_some());
+        let log =
+            failed.and_then(|attempt| self.work.desk.owner.folder().read_text(&attempt.run.file("log.txt")?.path).ok());
+        slice(
+            "The script",
+            6,
+            log.map(|log| format!("Its log ends:\n{}", crate::text::tail(&log, 1500)))
+                .into_iter()
+                .chain([describe::script(experiment)]),
+        )
+    }
+
+    fn files(&self) -> Slice {
+        let folder = self.work.desk.owner.folder();
+        let paths = folder.list("data").into_iter().take(12).chain(folder.list("lib").into_iter().take(8));
+        slice("Data and shared modules", 2, paths.map(|path| describe::file(folder, &path)))
+    }
+
+    fn lint(&self) -> Slice {
+        slice(
+            "What the linters find",
+            2,
+            paper::lint(self.state, self.work.desk.owner.folder()).into_iter().take(25).map(|reason| reason.message),
+        )
+    }
+
+    fn paper(&self, without: Option<Section>) -> Slice {
+        slice(
+            if without.is_some() { "The other sections" } else { "The paper" },
+            if without.is_some() { 2 } else { 12 },
+            [describe::paper(self.state, without)],
+        )
+    }
+
+    fn for_writer(&self) -> Vec<Slice> {
+        let text = self.task.text.to_lowercase();
+        let section = match self.task.focus {
+            Focus::Section(section) => Some(section),
+            _ => {
+                let of_block =
+                    self.named::<BlockId>().iter().find_map(|id| self.state.blocks.get(id)).map(|block| block.section);
+                of_block.or_else(|| {
+                    Section::ALL
+                        .iter()
+                        .filter_map(|section| Some((text.find(section.name())?, *section)))
+                        .min()
+                        .map(|(_, section)| section)
+                })
+            }
+        };
+        let placed = self.state.placed_claims();
+        let unplaced = latest(self.state.supported.iter(), 60).filter(|id| !placed.contains(id));
+        let mut slices = vec![
+            slice("The section as written", 5, section.map(|section| describe::section(self.state, section))),
+            self.claims(60),
+            slice("Supported claims that the paper does not use yet", 1, [join(unplaced, ", ")]),
+        ];
+        if matches!(
+            section,
+            None | Some(Section::Methods | Section::Verification | Section::Results | Section::Limitations)
+        ) {
+            slices.push(self.experiments(4));
+        }
+        if section == Some(Section::Methods) {
+            slices.extend([
+                slice("The code that ran", 3, self.chosen_experiments(4).into_iter().map(describe::script)),
+                self.files(),
+            ]);
+        }
+        slices.extend([self.sources(16), self.paper(section)]);
+        slices
+    }
+}

@@ -1,0 +1,76 @@
+//! Proposing claims.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Answer, Tool};
+use crate::{
+    evidence,
+    project::records::*,
+    stage::work::Work,
+    text::{clip, join},
+};
+
+const CLAIMS_PER_STAGE: u32 = 3;
+/// Refused claims are kept too, so their number is bounded as well.
+const OFFERS_PER_STAGE: u32 = 9;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct RecordClaim {
+    /// One sentence; results as placeholders such as {{E1.flux}}
+    text: String,
+    #[serde(default)]
+    quotes: Vec<Quote>,
+    /// Comparisons that it asserts, such as E1.a < E1.b
+    #[serde(default)]
+    checks: Vec<String>,
+    /// A candidate_claim is kept but not audited or printed
+    #[serde(default)]
+    kind: ClaimKind,
+}
+
+impl Tool for RecordClaim {
+    const NAME: &str = "record_claim";
+    const PURPOSE: &str = "Put a claim through the gate; three may pass in a stage.";
+
+    fn run(self, work: &mut Work) -> Answer {
+        if !work.role.phase().may_record_claims()
+            || work.claims_passed >= CLAIMS_PER_STAGE
+            || work.claims_offered >= OFFERS_PER_STAGE
+        {
+            return Err("This stage may record no more claims. Finish, say what is left, and propose analyze_result."
+                .to_owned());
+        }
+        let offer = Offer { text: self.text, quotes: self.quotes, checks: self.checks };
+        let claim = evidence::offer_claim(&mut work.draft, &work.desk.shelf, offer, self.kind, Some(work.number));
+        work.claims_offered += 1;
+        if claim.review.is_rejected() {
+            return Err(format!("{} is refused.\n- {}", claim.id, join(&claim.review.reasons, "\n- ")));
+        }
+        work.claims_passed += 1;
+        Ok(format!("{} passed the mechanical step, and reads: {}", claim.id, claim.filled))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Evaluate {
+    expressions: Vec<String>,
+}
+
+impl Tool for Evaluate {
+    const NAME: &str = "evaluate";
+    const PURPOSE: &str = "Try placeholders and checks, such as max(E1.error) | %, without recording anything.";
+
+    fn run(self, work: &mut Work) -> Answer {
+        let outcome = |expression: &String| {
+            evidence::preview(expression, &work.draft.state).unwrap_or_else(|reason| reason.message)
+        };
+        Ok(join(
+            self.expressions
+                .iter()
+                .take(20)
+                .map(|expression| format!("{} → {}", clip(expression, 200), clip(&outcome(expression), 3000))),
+            "\n",
+        ))
+    }
+}

@@ -1,0 +1,131 @@
+//! Tools that only look.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Answer, Tool, explain};
+use crate::{
+    paper,
+    project::{ids::Id, plan, records::Section},
+    stage::{describe, work::Work},
+    text::{clip, join},
+};
+
+const LONGEST_PAGE: usize = 24_000;
+const LARGEST_FILE: u64 = 20 << 20;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Show {
+    /// An ID (S1, N1, H1, E1, C1, B1); a file under data/, lib/ or experiments/; a section; or one of: sources, notes, claims, refused, experiments, plan, paper
+    what: String,
+    offset: Option<usize>,
+}
+
+impl Show {
+    fn whole(&self, work: &Work) -> Answer {
+        let (state, folder, what) = (&work.draft.state, work.desk.owner.folder(), self.what.trim());
+        fn find<const LETTER: char, T>(
+            what: &str,
+            among: &imbl::OrdMap<Id<LETTER>, T>,
+            show: impl Fn(&T) -> String,
+        ) -> Option<String> {
+            among.get(&what.parse::<Id<LETTER>>().ok()?).map(show)
+        }
+        if ["data/", "lib/", "experiments/"].iter().any(|place| what.starts_with(place)) {
+            let size = folder.resolve(what).map_err(explain)?.metadata().map_or(0, |found| found.len());
+            return if size > LARGEST_FILE {
+                Err(format!("{what} is too large to show; read it in a script."))
+            } else {
+                folder.read_text(what).map_err(explain)
+            };
+        }
+        let listed = match what {
+            "sources" => Some(join(state.sources.values().map(|source| describe::source(source)), "\n")),
+            "notes" => Some(join(state.notes.values().map(|note| describe::note(note)), "\n")),
+            "claims" => Some(join(
+                state.claims.values().filter(|claim| !claim.review.is_rejected()).map(|claim| describe::claim(claim)),
+                "\n",
+            )),
+            "refused" => Some(join(
+                state
+                    .claims
+                    .values()
+                    .rev()
+                    .filter(|claim| claim.review.is_rejected())
+                    .map(|claim| describe::claim(claim)),
+                "\n",
+            )),
+            "experiments" => {
+                Some(join(state.experiments.values().map(|found| describe::experiment_in_brief(found)), "\n"))
+            }
+            "plan" => Some(plan::edited(state.text(plan::FILE), &work.plan_edits)),
+            "paper" => Some(describe::paper(state, None)),
+            _ => what.parse::<Section>().ok().map(|section| describe::section(state, section)),
+        };
+        listed
+            .or_else(|| {
+                find(what, &state.sources, |source| {
+                    format!(
+                        "{}\n{}",
+                        describe::source(source),
+                        source.record.abstract_text.as_deref().unwrap_or_default()
+                    )
+                })
+            })
+            .or_else(|| find(what, &state.notes, |note| describe::note(note)))
+            .or_else(|| find(what, &state.hypotheses, |found| describe::hypothesis(found)))
+            .or_else(|| {
+                find(what, &state.experiments, |found| {
+                    format!("{}\n{}", describe::experiment(found), describe::script(found))
+                })
+            })
+            .or_else(|| find(what, &state.claims, |claim| describe::claim_in_full(claim)))
+            .or_else(|| find(what, &state.blocks, |block| describe::block(block)))
+            .ok_or_else(|| format!("There is nothing called {:?}.", clip(what, 60)))
+    }
+}
+
+impl Tool for Show {
+    const NAME: &str = "show";
+    const PURPOSE: &str = "Look at a part of the project.";
+
+    fn run(self, work: &mut Work) -> Answer {
+        let whole = self.whole(work)?;
+        let start = whole.floor_char_boundary(self.offset.unwrap_or(0));
+        let end = whole.floor_char_boundary(start + (work.room * 2 / 3).clamp(400, LONGEST_PAGE));
+        let more = if end < whole.len() {
+            format!("\n[{} bytes follow, from offset {end}]", whole.len() - end)
+        } else {
+            String::new()
+        };
+        Ok(if whole.is_empty() { "(empty)".to_owned() } else { format!("{}{more}", &whole[start..end]) })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SearchNotes {
+    query: String,
+}
+
+impl Tool for SearchNotes {
+    const NAME: &str = "search_notes";
+    const PURPOSE: &str = "Find notes and claims, however old.";
+
+    fn run(self, work: &mut Work) -> Answer {
+        let found = work.desk.recall(&self.query, 10);
+        Ok(if found.is_empty() { "Nothing matches.".to_owned() } else { join(found, "\n") })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Lint {}
+
+impl Tool for Lint {
+    const NAME: &str = "lint";
+    const PURPOSE: &str = "Check the accepted text's citations, language, length and figures.";
+
+    fn run(self, work: &mut Work) -> Answer {
+        let found = paper::lint(&work.draft.state, work.desk.owner.folder());
+        Ok(if found.is_empty() { "The linters find nothing.".to_owned() } else { join(found, "\n") })
+    }
+}

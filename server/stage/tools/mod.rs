@@ -1,0 +1,163 @@
+//! The tools, and which role may use which. Tools run off the async runtime, on the stage's draft.
+
+mod claims;
+mod control;
+mod experiments;
+mod literature;
+mod looking;
+mod planning;
+mod reading;
+mod verdicts;
+mod writing;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+};
+
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::work::Work;
+use crate::{
+    controller::Role,
+    model::{self, ToolCall, parse_arguments},
+    text::{clip, join},
+};
+
+pub const YIELD: &str = <control::Yield as Tool>::NAME;
+
+/// A refusal is an answer like any other: the model reads it and may try again.
+type Answer = Result<String, String>;
+
+trait Tool: DeserializeOwned + JsonSchema {
+    const NAME: &str;
+    const PURPOSE: &str;
+    fn run(self, work: &mut Work) -> Answer;
+}
+
+pub enum Fault {
+    /// The call did not fit any tool of the role.
+    Malformed(String),
+    Refused(String),
+}
+
+type Runner = fn(Value, &mut Work) -> Result<String, Fault>;
+
+pub struct Toolkit {
+    pub declared: Arc<[model::Tool]>,
+    /// The size of the declarations as JSON.
+    pub bytes: usize,
+    runners: Vec<Runner>,
+}
+
+fn entry<T: Tool>() -> (model::Tool, Runner) {
+    let settings =
+        SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    let schema = settings.with_transform(RecursiveTransform(shorten)).into_generator().into_root_schema_for::<T>();
+    let run = |arguments: Value, work: &mut Work| {
+        let tool: T = serde_path_to_error::deserialize(arguments)
+            .map_err(|error| Fault::Malformed(format!("The arguments of {} are wrong: {error}.", T::NAME)))?;
+        tool.run(work).map_err(Fault::Refused)
+    };
+    (model::Tool { name: T::NAME, description: T::PURPOSE, schema: schema.to_value() }, run)
+}
+
+/// Every byte of a schema is paid for in every call.
+fn shorten(schema: &mut Schema) {
+    for key in ["title", "format", "default"] {
+        schema.remove(key);
+    }
+    if let Some(Value::Array(types)) = schema.get("type") {
+        let first = types.first().cloned().unwrap_or_default();
+        schema.insert("type".to_owned(), first);
+    }
+    if let Some(choices) = schema.remove("oneOf") {
+        schema.insert("anyOf".to_owned(), choices);
+    }
+    if schema.get("type").is_some_and(|kind| kind == "object")
+        && schema.get("properties").is_none()
+        && schema.get("additionalProperties").is_none()
+    {
+        schema.insert("properties".to_owned(), Value::Object(Default::default()));
+    }
+}
+
+macro_rules! tools {
+    ($($tool:ty),+) => { vec![$(entry::<$tool>()),+] };
+}
+
+fn own_tools(role: Role) -> Vec<(model::Tool, Runner)> {
+    use self::{
+        claims::*, experiments::*, literature::*, looking::*, planning::*, reading::*, verdicts::*, writing::*,
+    };
+    match role {
+        Role::Scout => tools![SearchPapers, LookUp, FollowCitations, ScoreSources, DownloadPdf, RequestPaper, Show],
+        Role::DeepReader => tools![ReadSource, SearchLibrary, TakeNotes, AskScout, SetAside],
+        Role::Synthesizer => tools![SearchNotes, RecordQuestion, AddTasks, Show],
+        Role::Planner => tools![EditPlan, RecordQuestion, SearchNotes, Show],
+        Role::Theorist => tools![RecordHypothesis, SearchNotes, Show],
+        Role::Provocateur => tools![AttackHypothesis, AddTasks, SearchNotes, Show],
+        Role::Designer => tools![RecordDesign, RequestInput, SettleHypothesis, SearchLibrary, Show],
+        Role::Coder => tools![WriteScript, EditScript, WriteModule, RequestInput, AddTasks, Show],
+        Role::FigureStylist => tools![EditScript, WriteScript, Show],
+        Role::Analyst => {
+            tools![Evaluate, RecordClaim, SettleHypothesis, SearchNotes, SearchLibrary, RequestPaper, AddTasks, Show]
+        }
+        Role::Auditor => tools![Judge],
+        Role::Critic | Role::CoherenceReviewer => tools![AddTasks, Lint, Show],
+        Role::Surveyor => tools![ReportSurvey, Show],
+        Role::PaperWriter => tools![WriteSection, EditBlock, RecordClaim, Lint, Show],
+        Role::Editor => tools![EditBlock, Lint, AddTasks, Show],
+    }
+}
+
+impl Toolkit {
+    fn new(entries: Vec<(model::Tool, Runner)>) -> Self {
+        let (declared, runners): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
+        Self { bytes: serde_json::to_vec(&declared).map_or(0, |json| json.len()), declared: declared.into(), runners }
+    }
+
+    pub fn of(role: Role) -> &'static Self {
+        static KITS: LazyLock<HashMap<Role, Toolkit>> = LazyLock::new(|| {
+            let kit = |role: Role| {
+                let endings = if role.takes_plan_tasks() { tools![control::Finish, control::Yield] } else { vec![] };
+                Toolkit::new(own_tools(role).into_iter().chain(endings).collect())
+            };
+            Role::ALL.iter().map(|role| (*role, kit(*role))).collect()
+        });
+        &KITS[&role]
+    }
+
+    /// The auditor's tool for several blocks at once.
+    pub fn for_blocks() -> &'static Self {
+        static KIT: LazyLock<Toolkit> = LazyLock::new(|| Toolkit::new(tools![verdicts::JudgeBlocks]));
+        &KIT
+    }
+
+    pub fn dispatch(&self, call: &ToolCall, work: &mut Work) -> Result<String, Fault> {
+        let names = || self.declared.iter().map(|tool| tool.name);
+        let Some(index) = names().position(|name| name == call.name) else {
+            return Err(Fault::Malformed(format!(
+                "The {} has no tool {:?}. Its tools are {}.",
+                work.role,
+                clip(&call.name, 60),
+                join(names(), ", ")
+            )));
+        };
+        let arguments = parse_arguments(&call.arguments)
+            .map_err(|why| Fault::Malformed(format!("The arguments of {} are refused: {why}", call.name)))?;
+        self.runners[index](arguments, work)
+    }
+}
+
+/// A model's free text, on one line and of bounded length.
+fn stated(text: &str, what: &str) -> Answer {
+    let text = clip(&crate::text::one_line(text), 1500);
+    if text.is_empty() { Err(format!("The {what} is empty.")) } else { Ok(text) }
+}
+
+fn explain(error: anyhow::Error) -> String {
+    format!("{error:#}")
+}

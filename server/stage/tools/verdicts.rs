@@ -1,0 +1,116 @@
+//! The auditor's and the surveyor's tools. They can only judge.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    Answer, Tool,
+    planning::{NewTask, add_tasks},
+};
+use crate::{
+    controller::Role,
+    project::{
+        event::{Change, Subject},
+        ids::BlockId,
+        plan::Edit,
+        records::*,
+    },
+    stage::work::{Ending, Work},
+    text::{clip, join},
+};
+
+fn give(work: &mut Work, subject: Subject, finding: Finding, reason: &str) {
+    let Some(index) = work.awaited.iter().position(|awaited| *awaited == subject) else { return };
+    work.awaited.remove(index);
+    let verdict = Verdict {
+        finding,
+        reason: clip(reason, 1000),
+        inputs: work.draft.state.inputs_hash(subject),
+        model: work.model.name.clone(),
+    };
+    work.draft.push(Change::Judged { subject, verdict });
+}
+
+fn conclude(work: &mut Work) -> Answer {
+    if !work.awaited.is_empty() {
+        return Err(format!("These still need a verdict: {}.", join(&work.awaited, ", ")));
+    }
+    work.ending = Some(Ending::Finished { summary: String::new(), next_phase: None, ready_to_close: false });
+    Ok("Recorded.".to_owned())
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Judge {
+    /// What you compared; if you refuse, what would mend it
+    reason: String,
+    finding: Finding,
+}
+
+impl Tool for Judge {
+    const NAME: &str = "verdict";
+    const PURPOSE: &str = "Give your verdict.";
+
+    fn run(self, work: &mut Work) -> Answer {
+        if let Some(subject) = work.awaited.first().copied() {
+            give(work, subject, self.finding, &self.reason);
+        }
+        conclude(work)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct BlockVerdict {
+    id: BlockId,
+    /// If you refuse, what would mend it
+    reason: String,
+    finding: Finding,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct JudgeBlocks {
+    verdicts: Vec<BlockVerdict>,
+}
+
+impl Tool for JudgeBlocks {
+    const NAME: &str = "verdicts";
+    const PURPOSE: &str = "Give a verdict on each block.";
+
+    fn run(self, work: &mut Work) -> Answer {
+        self.verdicts
+            .iter()
+            .for_each(|verdict| give(work, Subject::Block(verdict.id), verdict.finding, &verdict.reason));
+        conclude(work)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ReportSurvey {
+    reason: String,
+    /// The paper meets the whole constitution
+    met: bool,
+    /// What is missing, if it does not
+    #[serde(default)]
+    tasks: Vec<NewTask>,
+}
+
+impl Tool for ReportSurvey {
+    const NAME: &str = "report_survey";
+    const PURPOSE: &str = "Say whether the constitution is met. This ends the stage.";
+
+    fn run(self, work: &mut Work) -> Answer {
+        // A survey that asks for a change cannot also close the project.
+        let (met, reason) = (self.met && self.tasks.is_empty(), clip(&self.reason, 2000));
+        if !met && self.tasks.is_empty() {
+            work.plan_edits.push(Edit::Add(Role::Planner, format!("Plan what the cold survey missed: {reason}")));
+        }
+        add_tasks(work, self.tasks)?;
+        work.draft.push(Change::Surveyed(Survey {
+            met,
+            reason: reason.clone(),
+            version: work.draft.state.content_version,
+        }));
+        let summary = format!("The constitution is {}. {reason}", if met { "met" } else { "not met" });
+        work.ending = Some(Ending::Finished { summary, next_phase: None, ready_to_close: false });
+        Ok("Recorded.".to_owned())
+    }
+}

@@ -1,0 +1,143 @@
+//! Writing the manuscript. Every block takes the gate, and the user's own blocks stay as they are.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Answer, Tool};
+use crate::{
+    controller::Role,
+    evidence,
+    project::{event::Change, ids::BlockId, records::*},
+    stage::work::Work,
+    text::join,
+};
+
+const MAX_BLOCKS: usize = 40;
+
+fn choose_section(work: &mut Work, section: Section) -> Result<(), String> {
+    match *work.section.get_or_insert(section) {
+        chosen if chosen != section && work.role == Role::PaperWriter => {
+            Err(format!("A stage writes one section, and this one writes {chosen}. Finish, and propose draft_paper."))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn report(work: &mut Work, block: &Block) -> String {
+    if block.review.is_rejected() {
+        return format!("{} is refused: {}", block.id, join(&block.review.reasons, " "));
+    }
+    work.wrote = true;
+    format!("{} passed the mechanical step.", block.id)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct WriteSection {
+    section: Section,
+    blocks: Vec<Content>,
+}
+
+impl Tool for WriteSection {
+    const NAME: &str = "write_section";
+    const PURPOSE: &str = "Write a whole section, in place of what it held.";
+
+    fn run(self, work: &mut Work) -> Answer {
+        let section = self.section;
+        choose_section(work, section)?;
+        if !(1..=MAX_BLOCKS).contains(&self.blocks.len()) {
+            return Err(format!("A section has 1 to {MAX_BLOCKS} blocks; this one is not accepted."));
+        }
+        let before = work.draft.state.clone();
+        let users_own = || before.section(section).enumerate().filter(|(_, block)| block.stage.is_none());
+        let rewritten_by_user = |content: &Content| {
+            users_own().any(|(_, own)| {
+                own.content == *content
+                    || own.replaces.and_then(|id| before.blocks.get(&id)).is_some_and(|old| old.content == *content)
+            })
+        };
+        let (mut order, mut answers) = (Vec::new(), Vec::new());
+        for content in self.blocks.into_iter().filter(|content| !rewritten_by_user(content)) {
+            // Unchanged text keeps its verdict, a refusal included.
+            let same = before.section(section).find(|block| block.content == content && !order.contains(&block.id));
+            let block = match same.filter(|block| !block.review.is_rejected() || block.review.verdict.is_some()) {
+                Some(block) => Block::clone(block),
+                None => {
+                    evidence::offer_block(&mut work.draft, &work.desk.shelf, section, content, Some(work.number), None)
+                }
+            };
+            answers.push(report(work, &block));
+            order.push(block.id);
+        }
+        let stands = |id: &BlockId| work.draft.state.blocks.get(id).is_some_and(|block| !block.review.is_rejected());
+        if !order.iter().any(stands) {
+            return Err(format!("Nothing passed, so the section is as it was.\n{}", join(answers, "\n")));
+        }
+        users_own().for_each(|(index, block)| order.insert(index.min(order.len()), block.id));
+        work.draft.push(Change::Section { section, blocks: order });
+        Ok(join(answers, "\n"))
+    }
+}
+
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    Replace,
+    InsertAfter,
+    Remove,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct EditBlock {
+    id: BlockId,
+    action: Action,
+    /// For a paragraph
+    text: Option<String>,
+    /// For any other kind: the block as JSON, with its `kind`
+    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
+    block: Option<serde_json::Value>,
+}
+
+impl Tool for EditBlock {
+    const NAME: &str = "edit_block";
+    const PURPOSE: &str = "Replace or remove one block, or insert one after it.";
+
+    fn run(self, work: &mut Work) -> Answer {
+        let id = self.id;
+        let old = work
+            .draft
+            .state
+            .manuscript()
+            .find(|block| block.id == id)
+            .cloned()
+            .ok_or(format!("{id} is not in the manuscript."))?;
+        if old.stage.is_none() && self.action != Action::InsertAfter {
+            return Err(format!("{id} is the user's own, and stays."));
+        }
+        choose_section(work, old.section)?;
+        if self.action == Action::Remove {
+            evidence::remove_block(&mut work.draft, &old);
+            work.wrote = true;
+            return Ok(format!("{id} is removed."));
+        }
+        let content = match (self.text, self.block) {
+            (Some(text), _) => Content::Paragraph { text },
+            (_, Some(block)) => serde_json::from_value(block).map_err(|error| format!("That is no block: {error}."))?,
+            _ => return Err("Give `text` or `block`.".to_owned()),
+        };
+        if work.draft.state.section(old.section).count() >= 2 * MAX_BLOCKS
+            || (content == old.content && old.review.verdict.is_some())
+        {
+            return Err("The section is full, or that is what the auditor has judged already.".to_owned());
+        }
+        let block = evidence::place_block(
+            &mut work.draft,
+            &work.desk.shelf,
+            &old,
+            content,
+            Some(work.number),
+            self.action == Action::Replace,
+        );
+        let answer = report(work, &block);
+        if block.review.is_rejected() { Err(format!("{answer} {id} is as it was.")) } else { Ok(answer) }
+    }
+}
