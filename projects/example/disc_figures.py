@@ -53,11 +53,17 @@ def sketch(axes: Axes) -> None:
     axes.plot([0, -0.55, -0.55], [0, -0.05, 0.8], color="0.3", linewidth=0.6)
     axes.plot([0, 0.55], [1.5, 1.58], color="0.3", linewidth=0.6)
     axes.plot([-0.55, 0.55], [-0.05, 1.58], "o-", color=COLOURS["area"], markersize=3)
-    for start, end in (((1.15, 0.0), (1.15, 1.5)), ((0.0, 0.0), (1.0, 0.0))):
-        axes.annotate("", end, start, arrowprops={"arrowstyle": "<->", "linewidth": 0.6, "shrinkA": 0, "shrinkB": 0})
-    labels = [(1.28, 0.7, "H"), (0.5, 0.04, "R"), (0.25, 0.78, "s"), (-0.43, 0.42, r"\theta")]
-    for x, y, symbol in [*labels, (-0.27, -0.19, "r_1"), (0.2, 1.6, "r_2"), (-0.9, -0.4, "A_1"), (-0.9, 1.8, "A_2")]:
-        axes.text(x, y, f"${symbol}$", horizontalalignment="center")
+    arrow = {"arrowstyle": "<->", "linewidth": 0.6, "shrinkA": 0, "shrinkB": 0}
+    axes.annotate("", (1.15, 0), (1.15, 1.5), arrowprops=arrow)
+    axes.annotate("", (0, 0), (1, 0), arrowprops=arrow)
+    axes.text(1.2, 0.7, "$H$")
+    axes.text(0.35, 0.04, "$R$")
+    axes.text(0.15, 0.75, "$s$")
+    axes.text(-0.5, 0.42, r"$\theta$")
+    axes.text(-0.35, -0.19, "$r_1$")
+    axes.text(0.1, 1.61, "$r_2$")
+    axes.text(-1.05, -0.4, "$A_1$")
+    axes.text(-1.05, 1.8, "$A_2$")
     axes.set(xlim=(-1.1, 1.45), ylim=(-0.55, 2.05))
     axes.set_axis_off()
 
@@ -78,7 +84,7 @@ def integrands(points: Array, ray: Array, area: Array) -> None:
     row[1].text(0.08, 0.08, "hit")
     row[1].text(0.55, 0.6, "miss")
     contours = row[2].contour(first, second, area, levels=6, colors=COLOURS["area"], linewidths=0.8)
-    row[2].clabel(contours, fontsize=8)
+    row[2].clabel(contours, fontsize=8, manual=[(place, place) for place in (0.26, 0.5, 0.84)])
     for axes in row[1:]:
         axes.set(xlabel="$u_1$", ylabel="$u_2$", xlim=(0, 1), ylim=(0, 1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     figure.savefig("integrands.pdf")
@@ -118,7 +124,7 @@ def convergence(sizes: Array, curves: dict[str, Curves], predicted: dict[str, Ar
 
 def gaps(gap: Array, curves: dict[str, Curves], predicted: dict[str, Array]) -> None:
     titles = ["Error at the largest sample size", "Fitted order"]
-    figure, (left, right) = panels(titles, 3.0, left=0.1, right=0.985, bottom=0.15, top=0.92, wspace=0.25)
+    figure, (left, right) = panels(titles, 3.0, left=0.1, right=0.985, bottom=0.15, top=0.92, wspace=0.3)
     for method, curve in curves.items():
         mark(left, method, gap, curve.error[:, -1], curve.error_spread[:, -1], joined=method.endswith("sobol"))
         mark(right, method, gap, curve.order, curve.order_spread, joined=method.endswith("sobol"))
