@@ -93,7 +93,7 @@ const STAND_IN_DIGITS: &str = ".73046875";
 
 /// Takes a placeholder's place while the text is read, to show whether its neighbours would change it.
 fn stand_in(index: usize) -> f64 {
-    4096.730_468_75 + index as f64
+    4_096.730_468_75 + index as f64
 }
 
 fn unit_clash(found: &Quantity, placeholder: &Placeholder) -> Option<Reason> {

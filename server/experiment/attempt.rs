@@ -67,7 +67,6 @@ impl Workbench {
                 reasons: faults(&setup.subject, &run),
                 files: run.files.iter().map(|file| file.path.trim_start_matches("trial/main/").to_owned()).collect(),
                 log: run.file("log.txt").and_then(|file| store.read_text(&file.path).ok()).unwrap_or_default(),
-                seconds: run.seconds,
                 image,
                 measurements: run.measurements,
             }

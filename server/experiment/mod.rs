@@ -63,7 +63,6 @@ pub struct Trial {
     pub measurements: Measurements,
     pub files: Vec<String>,
     pub log: String,
-    pub seconds: f64,
     /// The first PNG that the script wrote.
     pub image: Option<Vec<u8>>,
 }

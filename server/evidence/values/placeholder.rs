@@ -245,8 +245,10 @@ pub fn cells(column: &Column, state: &State) -> Vec<String> {
     column.cells.iter().flat_map(|cell| spread(cell).unwrap_or_else(|| vec![fill(cell, state)])).collect()
 }
 
+type Named = Vec<(ExperimentId, String)>;
+
 /// Each placeholder's place, and the measurements that it names.
-pub fn placeholders(text: &str) -> Vec<(Range<usize>, Vec<(ExperimentId, String)>)> {
+pub fn placeholders(text: &str) -> Vec<(Range<usize>, Named)> {
     let named = |inner| {
         pattern!(r"\bE[0-9]+\.[\w.]+")
             .find_iter(inner)

@@ -150,7 +150,7 @@ fn try_script(work: &mut Work, id: ExperimentId, code: String) -> Answer {
         .map_err(explain)?;
     work.draft.push(Change::Trial(id));
     work.image = trial.image.filter(|_| work.model.sees_images);
-    let failed = trial.reasons.iter().any(|reason| !reason.code.contains("time"));
+    let failed = trial.reasons.iter().any(|reason| reason.code != "time");
     // A failing edit must not cost the paper the results that it has.
     let has_results = experiment.attempts.last().is_some_and(|attempt| !attempt.has_faults());
     let unchanged = experiment.script.as_ref().is_some_and(|script| script.code == code);
