@@ -171,7 +171,17 @@ impl Situation<'_> {
         let mut tasks = phases
             .filter(|phase| *phase < Phase::ClaimAudit && !self.is_tired(*phase))
             .filter_map(|phase| self.tasks.waiting(phase));
-        Some(match tasks.find(|task| task.role != Some(Role::Analyst) || task.focus != Focus::Plan) {
+        let awaits_result = approval || self.state.jobs.values().any(|job| job.kind == JobKind::Main);
+        let is_worth_it = |task: &Task| match task.focus {
+            Focus::Plan => task.role != Some(Role::Analyst) || !awaits_result,
+            // A source that nobody has found relevant is no way to pass the time.
+            Focus::Source(id) => {
+                self.proposed == Some(task.phase)
+                    || self.state.sources.get(&id).is_some_and(|source| source.score.is_some())
+            }
+            _ => true,
+        };
+        Some(match tasks.find(is_worth_it) {
             Some(task) => self.assign(task, "Other work goes on while an experiment is under way."),
             None if approval => Decision::Wait("Waiting for the user to approve an experiment.".to_owned()),
             None => self.wait_for_jobs(),

@@ -58,7 +58,9 @@ impl Gate<'_> {
             })?
             .unwrap_or_default();
         let text = join(pages.iter().map(|page| page.trim()), "\n");
-        if let Some(span) = quote::find(&text, quoted) {
+        let is_pdf =
+            source.document.as_ref().is_some_and(|document| document.file.path.to_lowercase().ends_with(".pdf"));
+        if let Some(span) = if is_pdf { quote::find_in_pdf(&text, quoted) } else { quote::find(&text, quoted) } {
             let ends = pages.iter().scan(0, |end, page| {
                 *end += page.trim().len() + 1;
                 Some(*end)
@@ -91,7 +93,9 @@ impl Gate<'_> {
         };
         let found: Vec<_> = spans(text).into_iter().map(read).collect();
         reasons.extend(found.iter().filter_map(|placeholder| placeholder.as_ref().err()).cloned());
-        if let Some(stray) = pattern!(r"(?:^|[\s(])(\{\{[^{}]*\}{0,2})").captures(&fill(text, self.state)) {
+        if let Some(stray) =
+            pattern!(r"(?:^|[\s(])(\{\{[^{}]*\}{0,2}|\{\s*E[0-9]+\.[^{}]*\}?)").captures(&fill(text, self.state))
+        {
             let message = format!(
                 "{} is no placeholder. Write one as {{{{E1.name}}}}, with a measurement of a run.",
                 clip(&stray[1], 60)

@@ -36,7 +36,22 @@ impl Grounds {
     }
 
     pub fn add(&mut self, text: &str) {
-        self.quantities.extend(quantities(&Plain::of(text)));
+        let plain = Plain::of(text);
+        let mut found = quantities(&plain);
+        // A table states a column's unit once, in its head. Which column a number is in is left to the audit.
+        for head in pattern!(r"[(\[]([^()\[\]]{1,20})[)\]]").captures_iter(&plain.text) {
+            let Some((unit, _)) = Unit::after_number(&head[1]).filter(|(_, length)| *length == head[1].len()) else {
+                continue;
+            };
+            let head_end = head.get(0).map_or(0, |whole| whole.end());
+            let is_cell = |quantity: &&mut Quantity| {
+                let beside_number = pattern!(r"[0-9]\s+$").is_match(before(&plain.text, quantity.span.start))
+                    || pattern!(r"^\s+-?[0-9]").is_match(&plain.text[quantity.span.end..]);
+                quantity.span.start > head_end && quantity.own_unit.is_none() && beside_number
+            };
+            found.iter_mut().filter(is_cell).for_each(|cell| cell.units.push(unit.clone()));
+        }
+        self.quantities.extend(found);
     }
 
     /// `placeholders` are those of the text, in order.
@@ -79,7 +94,7 @@ impl Grounds {
         let is_origin = is_bare && quantity.value.abs() <= 1.0 && plain.math_at(quantity.span.start).is_some();
         let is_year = is_year(quantity, &plain.text);
         matches!(quantity.form, Form::Count | Form::Formula)
-            || (register >= Register::Prose && (is_origin || is_year))
+            || (register >= Register::Prose && (is_origin || is_year || is_signpost(quantity, &plain.text)))
             || (register == Register::Equation && quantity.whole && quantity.significant_digits <= 4)
             || (is_year && self.years.iter().any(|year| nearly_equal(f64::from(*year), quantity.value)))
             || self.quantities.iter().any(|known| quantity.is_same(known))
@@ -119,7 +134,18 @@ fn is_year(quantity: &Quantity, text: &str) -> bool {
     pattern!(r"^(?:1[6-9]|20)[0-9]{2}(?:[a-z])?$").is_match(written)
         && dated
         && !counts_something
-        && (quantity.own_unit.is_none() || written.ends_with("0s"))
+        && quantity.own_unit.is_none()
+}
+
+/// As in "Section 3" and "(1) first, (2) second".
+fn is_signpost(quantity: &Quantity, text: &str) -> bool {
+    let (lead, rest) = (before(text, quantity.span.start), &text[quantity.span.end..]);
+    let numbers_a_part =
+        pattern!(r"\b(?:Sections?|Sect?\.|[Ss]teps?|[Cc]ases?)\s+(?:[0-9](?:\.[0-9])?(?:,|,? and| to|-)\s*)*$")
+            .is_match(lead);
+    let counts_off =
+        quantity.whole && pattern!(r"(?:^|[:;,.]\s+|\b(?:and|or)\s+)\($").is_match(lead) && rest.starts_with(") ");
+    pattern!(r"^[1-9](?:\.[1-9])?$").is_match(&text[quantity.span.clone()]) && (numbers_a_part || counts_off)
 }
 
 /// The direction in which the words around a quantity make it a bound.
@@ -127,10 +153,10 @@ fn direction(quantity: &Quantity, text: &str) -> Option<Direction> {
     let lead = before(text, quantity.span.start).to_lowercase();
     let lead = pattern!(r"(?:\ba\s+factor\s+of\s+|±\s*)$").replace(&lead, "");
     let upper = pattern!(
-        r"(?:\b(?:within|below|under|beneath|at\s+most|up\s+to|(?:less|smaller|lower|fewer|better|shorter|thinner)\s+than(?:\s+or\s+equal\s+to)?)|<=?|≤)\s*$"
+        r"(?:\bbetween\s+\S+(?:\s+\S+)?\s+and|\b(?:agrees?|agreement|accurate|converged|matche[sd])\s+(?:\S+\s+){0,5}to|\b(?:within|below|under|beneath|at\s+most|up\s+to|(?:less|smaller|lower|fewer|better|shorter|thinner)\s+than(?:\s+or\s+equal\s+to)?)|<=?|≤)\s*$"
     );
     let lower = pattern!(
-        r"(?:\b(?:above|over|beyond|at\s+least|exceed(?:s|ed|ing)?|(?:more|greater|larger|higher|worse|longer|thicker)\s+than(?:\s+or\s+equal\s+to)?)|>=?|≥)\s*$"
+        r"(?:\b(?:between|above|over|beyond|at\s+least|exceed(?:s|ed|ing)?|(?:more|greater|larger|higher|worse|longer|thicker)\s+than(?:\s+or\s+equal\s+to)?)|>=?|≥)\s*$"
     );
     let rest = &text[quantity.span.end..];
     let (is_upper, words_start) = match (upper.find(&lead), lower.find(&lead)) {

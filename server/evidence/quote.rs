@@ -10,6 +10,13 @@ use crate::text::{clip, one_line, pattern};
 /// How far a sentence may reach beyond its quote, in bytes. Tables have no full stops.
 const LONGEST_REACH: usize = 1200;
 
+/// Whether the spaces between letters can be trusted.
+#[derive(Clone, Copy, PartialEq)]
+enum Spacing {
+    Exact,
+    Guessed,
+}
+
 /// Text without its layout, and for each byte the place that it came from.
 #[derive(Default)]
 struct Folded {
@@ -18,7 +25,7 @@ struct Folded {
 }
 
 impl Folded {
-    fn of(text: &str) -> Self {
+    fn of(text: &str, spacing: Spacing) -> Self {
         let mut folded = Self::default();
         let (mut spaced, mut raised, mut hyphen) = (false, false, None);
         for (at, written) in text.char_indices() {
@@ -41,7 +48,8 @@ impl Folded {
                         Some(Some(at)) if !c.is_alphabetic() => folded.push('-', at),
                         Some(_) => {}
                         None if spaced
-                            && (last.is_alphabetic() && c.is_alphabetic() || last.is_numeric() && c.is_numeric()) =>
+                            && (spacing == Spacing::Exact && last.is_alphabetic() && c.is_alphabetic()
+                                || last.is_numeric() && c.is_numeric()) =>
                         {
                             folded.push(' ', at)
                         }
@@ -92,7 +100,16 @@ fn is_whole(text: &str, span: &Range<usize>) -> bool {
 }
 
 pub fn find(text: &str, quote: &str) -> Option<Range<usize>> {
-    let (folded, wanted) = (Folded::of(text), Folded::of(quote).text);
+    find_with(text, quote, Spacing::Exact)
+}
+
+/// A PDF stores no spaces, so its text can lack one or have one too many.
+pub fn find_in_pdf(text: &str, quote: &str) -> Option<Range<usize>> {
+    find(text, quote).or_else(|| find_with(text, quote, Spacing::Guessed))
+}
+
+fn find_with(text: &str, quote: &str, spacing: Spacing) -> Option<Range<usize>> {
+    let (folded, wanted) = (Folded::of(text, spacing), Folded::of(quote, spacing).text);
     let bare = wanted.trim_matches('\'');
     let first = bare.chars().next().filter(|_| bare.contains(char::is_alphanumeric))?;
     // A quote may begin with a capital where the source's sentence goes on, and the reverse.

@@ -15,6 +15,7 @@ use crate::{
         plan,
         records::*,
     },
+    runtime::blocking,
     stage,
     text::{clip, join, one_line, sha256},
 };
@@ -174,7 +175,13 @@ impl Holder {
     }
 
     async fn run_users_experiment(self: &Arc<Self>, title: String, code: String, design: Design) -> Result<Value> {
-        let faults = experiment::check_design(&design);
+        let mut faults = experiment::check_design(&design);
+        let (folder, state, planned) =
+            (self.folder().clone(), self.state(), Experiment { design: design.clone(), ..Experiment::default() });
+        let lacking = blocking(move || experiment::lacking_inputs(&folder, &state, &planned)).await;
+        faults.extend(lacking.iter().map(|path| {
+            Reason::new("missing_input", format!("The input {path} is neither a file in data/ nor the output of a sound run. Add it with `warrant data`."))
+        }));
         if !faults.is_empty() {
             return Ok(json!({"id": null, "sound": false, "measurements": {}, "reasons": faults}));
         }

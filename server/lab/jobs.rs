@@ -38,7 +38,7 @@ impl Holder {
         Ok(())
     }
 
-    /// The extra runs happen once, when a claim or a block first needs the run.
+    /// The extra runs happen once, when a claim, a block or another experiment first needs the run.
     pub async fn start_awaited_jobs(self: &Arc<Self>) -> Result<()> {
         let state = self.state();
         let claims = state.pending_claims.iter().filter_map(|id| state.claims.get(id)).map(|claim| &claim.experiments);
@@ -49,7 +49,11 @@ impl Holder {
         let lacks_runs = |id: &ExperimentId| {
             !state.jobs.contains_key(id) && state.experiments.get(id).is_some_and(|found| found.needs_extra_runs())
         };
-        for id in claims.chain(blocks).flatten().copied().filter(lacks_runs).collect::<BTreeSet<_>>() {
+        let waiting =
+            state.open_experiments.iter().filter_map(|id| state.experiments.get(id)).filter(|found| found.needs_run());
+        let inputs = waiting.flat_map(|found| &found.design.inputs);
+        let makers = inputs.filter_map(|path| path.strip_prefix("experiments/")?.split('/').next()?.parse().ok());
+        for id in claims.chain(blocks).flatten().copied().chain(makers).filter(lacks_runs).collect::<BTreeSet<_>>() {
             self.start_job(id, JobKind::Soundness).await?;
         }
         self.attend_jobs();

@@ -1,6 +1,6 @@
 //! The appendices: each claim's evidence, the sources read, and every attempt.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     bibliography, defaults,
@@ -10,6 +10,7 @@ use super::{
 use crate::{
     evidence::{self, SupportedClaim},
     project::{
+        ids::ClaimId,
         records::{Attempt, Claim, Experiment, Params, Source},
         state::State,
     },
@@ -58,14 +59,14 @@ fn detail(tex: &str) -> String {
 
 fn claims(writer: &mut Writer) -> String {
     let state = writer.state;
-    let mut tex = String::new();
+    let (mut tex, mut shown) = (String::new(), BTreeMap::new());
     for claim in SupportedClaim::all(state) {
         tex += &format!("\\entry{{{0}}} {1} % {0}\n", claim.id, writer.prose(&format!("{{{{{}}}}}", claim.id)));
         for passage in &claim.passages {
             let (citation, words) = (writer.citation(&[passage.source]), literal(&clip(&passage.text, PASSAGE_BYTES)));
             tex += &detail(&format!("Source~{citation}, {}: ``{words}''", passage.place()));
         }
-        tex += &measurements(state, &claim);
+        tex += &measurements(state, &claim, &mut shown);
         for check in &claim.offer.checks {
             tex += &detail(&format!("Check that holds: {}", code(check)));
         }
@@ -74,7 +75,8 @@ fn claims(writer: &mut Writer) -> String {
     tex
 }
 
-fn measurements(state: &State, claim: &Claim) -> String {
+/// `shown` has the claim under which each measurement was first printed.
+fn measurements(state: &State, claim: &Claim, shown: &mut BTreeMap<String, ClaimId>) -> String {
     let checks = claim.offer.checks.iter().map(|check| format!(" {{{{{check}}}}}"));
     let text = claim.offer.text.clone() + &join(checks, "");
     let used: BTreeSet<_> = evidence::placeholders(&text).into_iter().flat_map(|(_, used)| used).collect();
@@ -84,7 +86,12 @@ fn measurements(state: &State, claim: &Claim) -> String {
         let all = attempt.measurements();
         for (_, name) in used.iter().filter(|(experiment, _)| experiment == id) {
             let Some(measurement) = all.get(name) else { continue };
+            let first = *shown.entry(format!("{id}.{name}")).or_insert(claim.id);
             let name = printable(name, state).map_or_else(|| format!("of {id}"), |name| code(&format!("{id}.{name}")));
+            if first != claim.id {
+                tex += &detail(&format!("Measurement {name}: see {first}."));
+                continue;
+            }
             let label = measurement.label.as_deref().and_then(|label| printable(label, state));
             let label = label.map(|label| format!(" ({})", standalone(label))).unwrap_or_default();
             tex += &detail(&format!("Measurement {name}{label}: {}", standalone(&evidence::show(measurement))));
@@ -153,7 +160,11 @@ fn used_run(state: &State, experiment: &Experiment, attempt: &Attempt) -> String
     ];
     let mut tex = String::new();
     for (heading, items) in lists.iter().filter(|(_, items)| !items.is_empty()) {
-        let mut shown: Vec<String> = items.iter().filter_map(|item| printable(item, state)).map(code).collect();
+        // Numbers that the run was given or held to are its record, not a model's assertion.
+        let is_recorded =
+            |item: &&String| design.checks.contains(item) || pattern!(r"^\w+ = [-+0-9.e,\[\]]{1,200}$").is_match(item);
+        let may_print = |item: &&String| is_recorded(item) || printable(item, state).is_some();
+        let mut shown: Vec<String> = items.iter().filter(may_print).map(|item| code(item)).collect();
         if shown.len() < items.len() {
             let more = if shown.is_empty() { "" } else { " more" };
             shown.push(format!("{}{more}, recorded in {}", items.len() - shown.len(), code(&experiment.folder())));

@@ -168,7 +168,7 @@ impl Escaper {
             }
             '\u{a0}' => self.put("~"),
             '\u{2009}' | '\u{202f}' => self.put(r"\,"),
-            ' ' if next == Some('±') && self.run > 0 => self.put("~"),
+            ' ' if self.ties_number(next) => self.put("~"),
             _ if c.is_whitespace() => {
                 if self.run > 0 {
                     self.out.push(' ');
@@ -188,6 +188,12 @@ impl Escaper {
                 (None, None) => self.stand_in(c, next),
             },
         }
+    }
+
+    /// A value stays on one line with its uncertainty and its power of ten.
+    fn ties_number(&self, next: Option<char>) -> bool {
+        let follows_sign = self.out.ends_with(r"~$\pm$") || self.out.ends_with(r"~$\times$");
+        self.run > 0 && (matches!(next, Some('±' | '×')) || follows_sign)
     }
 
     fn stand_in(&mut self, c: char, next: Option<char>) {

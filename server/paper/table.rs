@@ -58,8 +58,9 @@ impl<'a> Measured<'a> {
         let padded = |width: f64| width * 1.05 + 0.4;
         let least = padded(cells.iter().map(widest_word).fold(1.0, f64::max)).min(WIDEST_WORD);
         let most = padded(cells.iter().map(|cell| width(cell)).fold(0.0, f64::max));
-        // Prose is unreadable at one word a line.
-        Self { cells, least: least.max(most.min(8.0)), most: most.max(least) }
+        // Prose is unreadable at one word a line, but a heading may wrap.
+        let body = padded(cells.iter().skip(1).map(|cell| width(cell)).fold(0.0, f64::max));
+        Self { cells, least: least.max(body.min(8.0)), most: most.max(least) }
     }
 
     fn cell(&self, row: usize) -> &str {

@@ -43,7 +43,8 @@ pub struct Journal {
 
 impl Journal {
     pub fn new(changes: watch::Sender<u64>) -> Self {
-        Self { inner: Arc::default(), changes }
+        let heartbeat = Heartbeat { since: Timestamp::now(), at: Timestamp::now(), ..Heartbeat::default() };
+        Self { inner: Arc::new(Mutex::new(Inner { heartbeat, unwritten: BTreeMap::new() })), changes }
     }
 
     pub fn heartbeat(&self) -> Heartbeat {

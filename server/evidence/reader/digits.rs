@@ -85,6 +85,9 @@ pub fn read(plain: &Plain) -> Vec<Quantity> {
         }
         let mut quantity = quantity.with_unit(text);
         from = from.max(quantity.span.end);
+        if may_be_coefficient(plain, &quantity) {
+            quantity.units.push(Unit::default());
+        }
         if is_in_formula(plain, &quantity) {
             quantity.form = Form::Formula;
         }
@@ -143,6 +146,16 @@ fn is_script(text: &str, quantity: &Quantity) -> bool {
 fn is_in_name(text: &str, start: usize) -> bool {
     pattern!(r"(?:[a-zA-Z\p{Greek}]|\p{L}[A-Z]-)$").is_match(before(text, start))
         && !pattern!(r"[0-9]\s?[x]$").is_match(before(text, start))
+}
+
+/// In `$0.03 T^4$` the letter is more likely a symbol than a tesla.
+fn may_be_coefficient(plain: &Plain, quantity: &Quantity) -> bool {
+    let Some(math) = plain.math_at(quantity.span.start).filter(|math| quantity.span.end <= math.end) else {
+        return false;
+    };
+    let (written, rest) = (&plain.text[quantity.span.clone()], &plain.text[quantity.span.end..math.end]);
+    pattern!(r"[0-9] ?[ABCFLMNTUVdghl](?:\^-?[0-9])?$").is_match(written)
+        || (pattern!(r"[0-9] ?\p{L}(?:\^-?[0-9])?$").is_match(written) && pattern!(r"^\s*[\p{L}(^+-]").is_match(rest))
 }
 
 fn is_in_formula(plain: &Plain, quantity: &Quantity) -> bool {

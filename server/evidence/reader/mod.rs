@@ -68,7 +68,10 @@ impl Quantity {
 
     /// Reads the unit that follows.
     fn with_unit(mut self, text: &str) -> Self {
-        if let Some((unit, length)) = Unit::after_number(&text[self.span.end..]) {
+        if pattern!(r"^(?:1[6-9]|20)[0-9]0s\b").is_match(&text[self.span.start..]) {
+            // A decade, not so many seconds.
+            self.span.end += 1;
+        } else if let Some((unit, length)) = Unit::after_number(&text[self.span.end..]) {
             self.own_unit = unit;
             self.span.end += length;
         } else if pattern!(r"(?i)(?:factor\s+of\s+(?:(?:about|almost|nearly|over|at\s+least|at\s+most|more\s+than|less\s+than)\s+)?|(?:^|[a-z]\s)×)$").is_match(before(text, self.span.start)) {

@@ -24,7 +24,9 @@ impl Plain {
             let (Some(whole), Some(math)) = (found.get(0), found.get(1).or(found.get(2))) else { continue };
             plain.text += &spell(&written[done..whole.start()]);
             let start = plain.text.len();
-            plain.text += &spell(math.as_str());
+            // TeX sets digits side by side, whatever small spaces stand between them.
+            let gap = pattern!(r"([0-9.])(?:\s|~|\\[,;:! ])+([0-9.])");
+            plain.text += &spell(&gap.replace_all(&gap.replace_all(math.as_str(), "$1$2"), "$1$2"));
             plain.math.push(start..plain.text.len());
             done = whole.end();
         }
@@ -52,6 +54,8 @@ fn spell(written: &str) -> String {
         (pattern!(r"([0-9])\s+\^"), "$1^"),
         (pattern!(r"(^|[a-zA-Z]{2}\s+|[=≈<>≤≥(]\s*)−\s+([0-9])"), "$1-$2"),
         (pattern!(r"(^|[=≈<>≤≥(]\s*)-\s+([0-9])"), "$1-$2"),
+        // Between words, a space can only be a thousands separator; in a table's row it parts two numbers.
+        (pattern!(r"(\p{Ll}{2}\s+[1-9][0-9]{0,2}) ([0-9]{3}(?:\s+\p{L}|[.,;)](?:\s|$)))"), "$1,$2"),
         (pattern!("−"), "-"),
     ];
     for (rule, replacement) in rules {

@@ -67,8 +67,20 @@ def called_name(call: ast.Call) -> str:
     return str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
 
 
+def is_drawing(node: ast.AST) -> bool:
+    """Whether the numbers in it only place labels and ticks."""
+    placing = {"annotate", "text", "add_axes", "inset_axes", "add_patch", "set_xticks", "set_yticks"}
+    if isinstance(node, ast.Call):
+        return called_name(node) in placing
+    if not isinstance(node, ast.FunctionDef) or node.name == "main":
+        return False
+    return any(isinstance(inner, ast.Call) and called_name(inner) in placing for inner in ast.walk(node))
+
+
 def typed_tables(node: ast.AST) -> Iterator[tuple[int, int]]:
     """The line and size of each outermost literal that holds many decimal numbers."""
+    if is_drawing(node):
+        return
     if isinstance(node, (ast.List, ast.Tuple, ast.Dict)):
         values = [inner.value for inner in ast.walk(node) if isinstance(inner, ast.Constant)]
         count = sum(isinstance(value, float) for value in values)

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::lines::{Line, Page, median};
+use super::lines::{Line, Page, body_size, median};
 use crate::text::pattern;
 
 /// How many rows at the top and at the bottom of a page can be furniture.
 const MARGIN_ROWS: usize = 4;
 const MARGIN_SHARE: f64 = 0.2;
+/// Less small print than this is part of a formula.
+const SHORTEST_ASIDE: usize = 30;
 
 pub fn page_texts(pages: &[Page]) -> Vec<String> {
     let margins: Vec<[Vec<Row>; 2]> = pages.iter().map(|page| [margin(page, true), margin(page, false)]).collect();
@@ -15,7 +17,7 @@ pub fn page_texts(pages: &[Page]) -> Vec<String> {
     for (index, (page, sides)) in pages.iter().zip(&margins).enumerate() {
         sides.iter().flatten().flat_map(|row| &row.lines).for_each(|at| repeats.count(index, &page.lines[*at]));
     }
-    let mut texts = Vec::new();
+    let mut kept: Vec<(usize, &Line)> = Vec::new();
     for (index, (page, sides)) in pages.iter().zip(&margins).enumerate() {
         // A little turned text is a stamp in the margin or the label of an axis; much of it is a table.
         let turned: usize = page.lines.iter().filter(|line| line.turned).map(|line| line.text.len()).sum();
@@ -30,10 +32,49 @@ pub fn page_texts(pages: &[Page]) -> Vec<String> {
             };
             rows.iter().take_while(|row| furniture(row)).flat_map(|row| &row.lines).for_each(|at| keep[*at] = false);
         }
-        let body: Vec<&Line> = page.lines.iter().zip(keep).filter(|(_, keep)| *keep).map(|(line, _)| line).collect();
-        texts.push(paragraphs(&body));
+        kept.extend(page.lines.iter().zip(keep).filter(|(_, keep)| *keep).map(|(line, _)| (index, line)));
+    }
+    move_asides(&mut kept);
+    let mut texts = vec![String::new(); pages.len()];
+    for lines in kept.chunk_by(|a, b| a.0 == b.0) {
+        texts[lines[0].0] = paragraphs(&lines.iter().map(|(_, line)| *line).collect::<Vec<_>>());
     }
     texts
+}
+
+/// Moves small print that interrupts a sentence, such as a caption or a footnote, to a sentence's end on its own page.
+fn move_asides(lines: &mut [(usize, &Line)]) {
+    let body = body_size(lines.iter().map(|(_, line)| *line));
+    let is_aside = |line: &Line| line.size < 0.94 * body;
+    let mut start = 1;
+    while start < lines.len() {
+        let end = (start..lines.len()).find(|at| !is_aside(lines[*at].1)).unwrap_or(start);
+        let ((page, before), (next_page, after)) = (lines[start - 1], lines[end]);
+        let length: usize = lines[start..end].iter().map(|(_, line)| line.text.len()).sum();
+        if length >= SHORTEST_ASIDE
+            && before.text.len() >= 25
+            && !ends_sentence(before)
+            && after.text.starts_with(char::is_lowercase)
+            && next_page <= page + 1
+        {
+            let split = (start..end).find(|at| lines[*at].0 != page).unwrap_or(end);
+            let is_stop = |at: &usize| !is_aside(lines[*at].1) && ends_sentence(lines[*at].1);
+            let earlier = (0..start).rev().take_while(|at| lines[*at].0 == page).find(is_stop);
+            let later = (end..lines.len()).take_while(|at| lines[*at].0 == next_page).find(is_stop);
+            if let Some(stop) = earlier {
+                lines[stop + 1..split].rotate_right(split - start);
+            }
+            if let Some(stop) = later {
+                lines[split..=stop].rotate_left(end - split);
+            }
+        }
+        start = end + 1;
+    }
+}
+
+fn ends_sentence(line: &Line) -> bool {
+    let level = line.text.get(..line.text.len() - line.raised_tail).unwrap_or_default();
+    level.trim_end_matches(['"', '”', '’', ')']).ends_with(['.', '?', '!'])
 }
 
 /// Lines on one baseline.
@@ -121,8 +162,7 @@ fn paragraphs(lines: &[&Line]) -> String {
 }
 
 fn parts(above: &Line, line: &Line, leading: f64, above_opens: bool) -> bool {
-    let level = above.text.get(..above.text.len() - above.raised_tail).unwrap_or_default();
-    let ended = level.trim_end_matches(['"', '”', '’', ')']).ends_with(['.', '?', '!']);
+    let ended = ends_sentence(above);
     if !ended && line.text.starts_with(char::is_lowercase) {
         return false;
     }
@@ -146,6 +186,19 @@ mod tests {
             |body, number| page(&[(30.0, 8.0, "Annals of Tests 12"), (300.0, 10.0, body), (770.0, 8.0, number)]);
         let pages = [sheet("The flux rises by", "41"), sheet("7 percent.", "42")];
         assert_eq!(page_texts(&pages), ["The flux rises by", "7 percent."]);
+    }
+
+    #[test]
+    fn footnotes_and_captions_do_not_break_a_sentence() {
+        let (note, caption) = ("A footnote in the smallest of print.", "Fig. 1. A caption in the same small print.");
+        let first = page(&[
+            (300.0, 10.0, "The slab is grey and its walls are black."),
+            (312.0, 10.0, "The flux through the slab rises by"),
+            (600.0, 8.0, note),
+        ]);
+        let second = page(&[(300.0, 8.0, caption), (400.0, 10.0, "seven percent when it is made half as thick.")]);
+        let text = page_texts(&[first, second]).join(" ");
+        assert!(text.contains("rises by seven percent") && text.contains(note) && text.contains(caption), "{text}");
     }
 
     #[test]

@@ -87,6 +87,8 @@ fn stated_is_better(stated: &str, best: Option<&Candidate>, pages: &[Page]) -> b
 
 fn candidates(index: usize, page: &Page, body: f64) -> Vec<Candidate> {
     let mut found = Vec::new();
+    let opens_body = |line: &&Line| pattern!(r"^[0-9i]?(abstract|introduction)$").is_match(&letters(&line.text));
+    let body_starts = page.upright().filter(opens_body).map(|line| line.y).reduce(f64::min);
     for block in blocks(page) {
         let (first, text) = (block.lines[0], block.text());
         let (words, alphabetic) = (text.split(' ').count(), text.chars().filter(|c| c.is_alphabetic()).count());
@@ -97,6 +99,10 @@ fn candidates(index: usize, page: &Page, body: f64) -> Vec<Candidate> {
         }
         let mut below = page.upright().filter(|line| (0.5..5.0).contains(&((line.y - block.last.y) / first.size)));
         let masthead = below.clone().any(|line| line.text.to_lowercase().starts_with("journal homepage"));
+        let is_numbered = pattern!(r"^(\d|[IVX]{1,3})\.? ").is_match(&text);
+        if is_numbered && (index > 0 || body_starts.is_some_and(|y| first.y > y)) {
+            continue;
+        }
         let signs = [
             (masthead && words <= 10 && first.y < 0.2 * page.height, 0.3),
             (names_a_journal(&text, page), 0.4),
@@ -105,7 +111,8 @@ fn candidates(index: usize, page: &Page, body: f64) -> Vec<Candidate> {
             (is_byline(first), 0.7),
             (text.starts_with(char::is_lowercase), 0.8),
             (!prominent && text.ends_with(['.', ',']), 0.7),
-            (pattern!(r"^(\d|[IVX]{1,3})\.? ").is_match(&text), 0.75),
+            (is_numbered, 0.75),
+            (body_starts.is_some_and(|y| first.y > y), 0.7),
             (below.any(|line| line.text.starts_with("Author") || names_in(&[&line.spaced]).is_some()), 1.2),
         ];
         let weight: f64 = signs.iter().filter(|(holds, _)| *holds).map(|(_, weight)| weight).product();
@@ -161,7 +168,10 @@ impl Block<'_> {
             text.push_str(&line.text);
         }
         let unmarked = text.get(..text.len() - self.last.raised_tail).unwrap_or(&text);
-        one_line(unmarked.trim_end_matches(['*', '∗', '†', '‡', '⋆', '☆', '✩', '★', UNKNOWN, ' ']))
+        let series = pattern!(
+            r"(?i)^.{0,80}\b(?:memo(?:randum)?|report|note|working paper)\s+(?:no\.\s*)?[0-9]+\s*(?:--|[:—–])\s*"
+        );
+        one_line(series.replace(unmarked, "").trim_end_matches(['*', '∗', '†', '‡', '⋆', '☆', '✩', '★', UNKNOWN, ' ']))
     }
 }
 
@@ -186,6 +196,7 @@ fn is_furniture(text: &str) -> bool {
         |^(author\(s\)|authors?|source|published\ by|citation|reviewed\ work\(s\)|key\ ?words)\ ?:
         |^(contents\ lists|available\ online|downloaded\ (from|by)|to\ cite\ this|see\ discussions|copyright\ [0-9])
         |^this\ (article|content|paper)\ (was|is|has|downloaded)
+        |^(research|technical)\ report\b.*[0-9]
         |^(department|faculty|school|university|institute)\ of\b"
     );
     label.is_match(&letters(text)) || banner.is_match(text)

@@ -96,7 +96,7 @@ fn own_tools(role: Role) -> Vec<(model::Tool, Runner)> {
         Role::Scout => tools![SearchPapers, LookUp, FollowCitations, ScoreSources, DownloadPdf, RequestPaper, Show],
         Role::DeepReader => tools![ReadSource, SearchLibrary, TakeNotes, AskScout, SetAside],
         Role::Synthesizer => tools![SearchNotes, RecordQuestion, AddTasks, Show],
-        Role::Planner => tools![EditPlan, RecordQuestion, SearchNotes, Show],
+        Role::Planner => tools![EditPlan, RecordQuestion, ScoreSources, SearchNotes, Show],
         Role::Theorist => tools![RecordHypothesis, SearchNotes, Show],
         Role::Provocateur => tools![AttackHypothesis, AddTasks, SearchNotes, Show],
         Role::Designer => tools![RecordDesign, RequestInput, SettleHypothesis, SearchLibrary, Show],

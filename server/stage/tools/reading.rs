@@ -139,7 +139,9 @@ impl Tool for TakeNotes {
     const PURPOSE: &str = "Keep passages that matter. Each quote is checked against its source.";
 
     fn run(self, work: &mut Work) -> Answer {
-        Ok(join(self.notes.into_iter().take(20).map(|noted| noted.take(work).unwrap_or_else(|refusal| refusal)), "\n"))
+        let answers: Vec<Answer> = self.notes.into_iter().take(20).map(|noted| noted.take(work)).collect();
+        let text = join(answers.iter().map(|(Ok(line) | Err(line))| line), "\n");
+        if answers.iter().all(Result::is_ok) { Ok(text) } else { Err(text) }
     }
 }
 

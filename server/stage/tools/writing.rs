@@ -9,7 +9,7 @@ use crate::{
     evidence,
     project::{event::Change, ids::BlockId, records::*},
     stage::work::Work,
-    text::join,
+    text::{clip, join},
 };
 
 const MAX_BLOCKS: usize = 40;
@@ -28,7 +28,14 @@ fn report(work: &mut Work, block: &Block) -> String {
         return format!("{} is refused: {}", block.id, join(&block.review.reasons, " "));
     }
     work.wrote = true;
-    format!("{} passed the mechanical step.", block.id)
+    let written = join(block.content.prose(), " ");
+    let values = evidence::placeholders(&written)
+        .into_iter()
+        .map(|(span, _)| clip(&evidence::fill(&written[span], &work.draft.state), 80));
+    match join(values, "; ") {
+        values if values.is_empty() => format!("{} passed the mechanical step.", block.id),
+        values => format!("{} passed the mechanical step; its placeholders read {values}.", block.id),
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -72,9 +79,10 @@ impl Tool for WriteSection {
         if !order.iter().any(stands) {
             return Err(format!("Nothing passed, so the section is as it was.\n{}", join(answers, "\n")));
         }
+        let all_stand = order.iter().all(stands);
         users_own().for_each(|(index, block)| order.insert(index.min(order.len()), block.id));
         work.draft.push(Change::Section { section, blocks: order });
-        Ok(join(answers, "\n"))
+        if all_stand { Ok(join(answers, "\n")) } else { Err(join(answers, "\n")) }
     }
 }
 
