@@ -90,6 +90,8 @@ class Workspace:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=errors,
+                # Python ignores SIGXFSZ, so a limit on file size reaches the command as a failed write.
+                restore_signals=False,
                 text=True,
             )
         self.processes.append(process)

@@ -1,0 +1,108 @@
+"""What a user changes mid-run reaches the next stage and the ledger."""
+
+import hashlib
+from collections.abc import Callable
+
+from support import study
+from support.lab import PROJECTS, Lab
+from support.model import ScriptedModel, Step, Turn
+from support.replies import Answer, call, finish
+from support.waiting import wait_for
+from support.workspace import Workspace
+
+
+def meanwhile(action: Callable[[], object], answer: Answer) -> Step:
+    """The user acts while the model thinks."""
+
+    def step(turn: Turn) -> Answer:
+        action()
+        return answer
+
+    return step
+
+
+def test_a_note_reaches_the_next_stage_once(warrant: Workspace, model: ScriptedModel) -> None:
+    project = warrant.new()
+    model.upcoming = [meanwhile(lambda: project.do("note", "Mind the rim."), finish())]
+    project.run(3)
+    assert ["Mind the rim." in turn.brief for turn in model.turns] == [False, True, False]
+    assert project.changes("user_note") == ["Mind the rim."]
+
+
+def test_the_users_edit_of_the_plan_survives_the_planners(warrant: Workspace, model: ScriptedModel) -> None:
+    project = warrant.new()
+    replan = [call("edit_plan", add=[{"role": "scout", "task": "Look."}]), finish("hypothesis")]
+    model.upcoming = [meanwhile(lambda: study.plan(project, "(theorist) Consider the rim."), replan)]
+    project.run(2)
+    assert model.turns[1].task == "Consider the rim."
+    assert "- [x] (theorist) Consider the rim.\n- [ ] (scout) Look." in project.read("implementation-plan.md")
+
+
+def test_the_constitution_and_the_skills_it_names_are_in_every_brief(warrant: Workspace, model: ScriptedModel) -> None:
+    project = warrant.new(question="Do rims matter?")
+    for name in ["ray-tracing", "baking"]:
+        (project.folder / f"skills/{name}.md").write_text(f"All about {name}.")
+    edited = project.read("constitution.md").replace("## Skills\n", "## Skills\n\nray-tracing\n")
+    model.upcoming = [meanwhile(lambda: (project.folder / "constitution.md").write_text(edited), finish("hypothesis"))]
+    project.run(3)
+    assert ["All about ray-tracing." in turn.system for turn in model.turns] == [False, True, True]
+    assert all("Do rims matter?" in turn.system and "baking" not in turn.system for turn in model.turns)
+    assert {"path": "constitution.md", "text": edited} in project.changes("text")
+
+
+def test_the_linter_finds_steps_and_present_state(warrant: Workspace) -> None:
+    project = warrant.new()
+    before = project.do("lint")["problems"]
+    with (project.folder / "constitution.md").open("a") as file:
+        file.write("\n1. Run the solver.\n\nIt currently fails.\n")
+    found = [problem["code"] for problem in project.do("lint")["problems"] if problem not in before]
+    assert found == ["steps", "present_state"]
+
+
+def test_an_edit_of_a_stale_text_is_refused(warrant: Workspace, lab: Lab) -> None:
+    project, path = warrant.new(), "implementation-plan.md"
+    edit = {"command": "edit", "path": path, "based_on": hashlib.sha256(project.read(path).encode()).hexdigest()}
+    answers = [
+        lab.post(f"{PROJECTS}/{project}/commands", edit | {"text": text}).status for text in ("One.\n", "Two.\n")
+    ]
+    assert answers == [200, 409] and project.read(path) == "One.\n"
+
+
+def test_an_answer_reaches_later_stages(warrant: Workspace, model: ScriptedModel) -> None:
+    project = warrant.new()
+    asking = [call("record_question", question="Which gas fills the gap?", for_user=True), finish()]
+    model.upcoming = [asking, meanwhile(lambda: project.do("answer", "Q1", "Argon."), finish("hypothesis"))]
+    project.run(3)
+    assert "Argon." in model.turns[2].brief
+    project.do("answer", "Q9", "Neon.", code=1)
+
+
+def test_a_forced_phase_comes_next_and_once(warrant: Workspace, model: ScriptedModel) -> None:
+    project = warrant.new()
+    model.upcoming = [meanwhile(lambda: project.do("force", "hypothesis"), finish())]
+    project.run(3)
+    assert [stage["role"] for stage in project.stages()] == ["planner", "theorist", "planner"]
+    assert "user" in project.stages()[1]["overridden"]
+
+
+def test_the_model_and_the_budget_change_mid_run(warrant: Workspace, model: ScriptedModel) -> None:
+    project = warrant.new()
+    model.upcoming = [
+        meanwhile(lambda: project.do("set", "--model", "compat/stronger"), finish()),
+        meanwhile(lambda: project.do("set", "--max-tokens", 1), finish()),
+    ]
+    assert project.run()["status"] == "exhausted"
+    assert [turn.body["model"] for turn in model.turns] == ["scripted", "stronger"]
+    assert len(project.changes("options")) == 2
+
+
+def test_an_experiment_can_wait_for_approval(warrant: Workspace, lab: Lab, model: ScriptedModel) -> None:
+    model.otherwise = study.experimental
+    project = warrant.new()
+    project.do("set", "--approve-experiments", "true")
+    lab.control(project, "start")
+    log = project.folder / "logs/warrant.log"
+    wait_for(lambda: log.exists() and "approve" in log.read_text().splitlines()[-1], "the loop to wait")
+    assert lab.status(project)["status"] == "running" and not project.events("job_started")
+    project.do("approve", "E1")
+    wait_for(lambda: project.events("job_finished"), "the run")
