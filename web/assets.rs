@@ -30,7 +30,9 @@ async fn asset(Path(path): Path<String>, headers: HeaderMap) -> Served<Response>
         _ => "application/octet-stream",
     };
     let tag = format!("\"{}\"", hex::encode(file.metadata.sha256_hash()));
-    let caching = [(header::ETAG, tag.clone()), (header::CACHE_CONTROL, "no-cache".to_owned())];
+    // Asking again for a font would make the text of every page flicker.
+    let freshness = if path.ends_with(".woff2") { "max-age=86400" } else { "no-cache" };
+    let caching = [(header::ETAG, tag.clone()), (header::CACHE_CONTROL, freshness.to_owned())];
     if text(&headers, "if-none-match") == Some(tag.as_str()) {
         return Ok((StatusCode::NOT_MODIFIED, caching).into_response());
     }

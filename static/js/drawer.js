@@ -1,37 +1,59 @@
 // Opens evidence beside the page. Each such link is also a permalink, whose `#warrant` part is what shows here.
 const drawer = document.getElementById("drawer");
 const body = drawer.querySelector(".drawer-body");
-let latest;
+const [back, close] = drawer.querySelectorAll(".drawer-bar button");
+// Where there is room, the page stays usable, so that one number after another can be opened.
+const hasRoom = matchMedia("(min-width: 56rem)");
+let trail = [];
+let opener, latest;
 
-document.addEventListener("click", async (event) => {
+document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-warrant]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  const href = (latest = link.href);
+  if (drawer.contains(link)) return show([...trail, link.href]);
+  opener?.removeAttribute("aria-expanded");
+  opener = link;
+  opener.ariaExpanded = "true";
+  show([link.href]);
+});
+
+async function show(hrefs) {
+  latest = hrefs;
+  const href = hrefs.at(-1);
   const warrant = await load(href).catch(() => null);
-  if (href !== latest) return;
+  if (hrefs !== latest) return;
   if (!warrant) return location.assign(href);
+  trail = hrefs;
   for (const element of [warrant, ...warrant.querySelectorAll("[id]")]) element.removeAttribute("id");
   drawer.querySelector(".drawer-bar a").href = href;
+  back.hidden = trail.length < 2;
   body.replaceChildren(warrant);
-  if (!drawer.open) drawer.showModal();
-  drawer.querySelector("button").focus();
+  if (!drawer.open) drawer[hasRoom.matches ? "show" : "showModal"]();
+  close.focus({ preventScroll: true });
   drawer.scrollTop = 0;
-  showMarkedCode(body);
-});
+  showMarks(body);
+}
 
 async function load(href) {
   const response = await fetch(href, { headers: { accept: "text/html" } });
   return new DOMParser().parseFromString(await response.text(), "text/html").getElementById("warrant");
 }
 
-function showMarkedCode(root) {
+function showMarks(root) {
   const line = root.querySelector(".script mark");
   if (line) line.parentElement.scrollTop = line.offsetTop - line.parentElement.clientHeight / 2;
+  if (!root.querySelector("pdf-view")) root.querySelector(".extracted mark")?.scrollIntoView({ block: "center" });
 }
 
-drawer.addEventListener("click", (event) => {
-  if (event.target === drawer || event.target.closest(".drawer-bar button")) drawer.close();
+back.addEventListener("click", () => show(trail.slice(0, -1)));
+close.addEventListener("click", () => drawer.close());
+document.addEventListener("keydown", (event) => event.key === "Escape" && drawer.close());
+drawer.addEventListener("close", () => {
+  if (drawer.open) return;
+  latest = null;
+  body.replaceChildren();
+  opener?.removeAttribute("aria-expanded");
+  opener?.focus({ preventScroll: true });
 });
-drawer.addEventListener("close", () => drawer.open || body.replaceChildren());
-showMarkedCode(document);
+showMarks(document);

@@ -1,4 +1,6 @@
 // Elements that draw themselves from their attributes, so that a morph needs only to change those.
+import { lastSeen } from "./memory.js";
+
 const UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
 
 class TimeAgo extends HTMLElement {
@@ -13,6 +15,28 @@ class TimeAgo extends HTMLElement {
 }
 customElements.define("time-ago", TimeAgo);
 setInterval(() => document.querySelectorAll("time-ago").forEach((time) => time.attributeChangedCallback()), 1000);
+
+class ClockTime extends HTMLElement {
+  static observedAttributes = ["at"];
+
+  attributeChangedCallback() {
+    const at = new Date(this.getAttribute("at"));
+    if (isNaN(at)) return;
+    const day = at.toDateString() === new Date().toDateString() ? "" : at.toLocaleDateString("en", { month: "short", day: "numeric" });
+    this.textContent = `${day} ${at.toLocaleTimeString("en-GB")}`.trim();
+  }
+}
+customElements.define("clock-time", ClockTime);
+
+class NewStages extends HTMLElement {
+  static observedAttributes = ["count"];
+
+  attributeChangedCallback() {
+    const count = this.getAttribute("count") - lastSeen(this.getAttribute("project"))?.stages;
+    this.textContent = count > 0 ? `${count.toLocaleString("en")} new stage${count > 1 ? "s" : ""}` : "";
+  }
+}
+customElements.define("new-stages", NewStages);
 
 let loading;
 function loadKatex() {
@@ -45,7 +69,8 @@ class TexMath extends HTMLElement {
       const katex = await loadKatex();
       // A filled placeholder may hold a per cent sign, which would begin a comment.
       const tex = this.getAttribute("tex").replace(/(?<!\\)%/g, "\\%");
-      katex.render(tex, this, { displayMode: this.hasAttribute("display"), strict: "ignore", maxSize: 10 });
+      const displayMode = this.hasAttribute("display");
+      katex.render(tex, this, { displayMode, strict: "ignore", maxSize: 10, errorColor: "var(--bad)" });
     } catch {
       this.textContent = this.getAttribute("tex");
     }

@@ -5,7 +5,17 @@ import { refresh, toast } from "./live.js";
 export const hold = (form) => form?.setAttribute("hx-morph-skip", "");
 const isHeld = (form) => form.hasAttribute("hx-morph-skip");
 
-document.addEventListener("input", (event) => hold(event.target.form));
+function letGo(form) {
+  form.removeAttribute("hx-morph-skip");
+  form.removeAttribute("data-typed");
+}
+
+document.addEventListener("input", ({ target }) => {
+  hold(target.form);
+  target.form?.toggleAttribute("data-typed", hasTypedText(target.form));
+});
+
+const hasTypedText = (form) => [...form.querySelectorAll("input, textarea")].some((field) => field.value !== field.defaultValue);
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
@@ -26,7 +36,7 @@ addEventListener("pageshow", (event) => {
 });
 
 function release(form) {
-  form.removeAttribute("hx-morph-skip");
+  letGo(form);
   form.ariaBusy = null;
   form.reset();
 }
@@ -56,7 +66,7 @@ async function accept(form, sent) {
     await refresh();
     return rebase(form);
   }
-  form.removeAttribute("hx-morph-skip");
+  letGo(form);
   await refresh();
   if (!isHeld(form)) form.reset();
 }
@@ -72,9 +82,10 @@ async function explainConflict(form, error) {
 }
 
 // A lone button has no room for a message.
-function report(form, wasHeld, message) {
+function report(form, wasHeld, error) {
+  const message = error.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
   if (wasHeld || !form.matches(".action")) return say(form, message, true);
-  form.removeAttribute("hx-morph-skip");
+  letGo(form);
   toast(message, true);
 }
 
@@ -82,6 +93,7 @@ function say(form, message, isBad) {
   const outcome = Object.assign(document.createElement("p"), { textContent: message, role: isBad ? "alert" : "status" });
   outcome.className = `outcome notice lines ${isBad ? "bad" : "good"}`;
   form.append(outcome);
+  outcome.scrollIntoView({ block: "nearest" });
 }
 
 document.addEventListener("click", (event) => {

@@ -1,4 +1,5 @@
 // Keeps the page current: when its project's version changes, it is fetched again and morphed in place.
+import { lastSeen, remember } from "./memory.js";
 import { listen } from "./stream.js";
 
 const PAUSE_MS = 400;
@@ -6,25 +7,25 @@ const page = () => document.getElementById("page");
 const offline = document.getElementById("offline");
 const project = page().dataset.project;
 const isLive = "live" in page().dataset;
-const seenKey = `warrant-seen:${project}`;
-const lastSeenRow = document.getElementById("now") && remembered();
+const seenRow = () => document.getElementById("now") && lastSeen(project)?.row;
 
+let lastSeenRow = seenRow();
 let wanted; // The newest version announced.
 let shown = page().dataset.version;
 let isCatchingUp = false;
 let refreshing = Promise.resolve();
 
-function remembered(row) {
-  try {
-    return row === undefined ? localStorage.getItem(seenKey) : localStorage.setItem(seenKey, row);
-  } catch {
-    return null;
-  }
-}
-
 // Only the overview reports what is new, so only it counts as having seen it.
 function markSeen() {
-  if (document.getElementById("now")) remembered(page().dataset.version.split(".")[0]);
+  const now = document.getElementById("now");
+  if (now) remember(project, { row: page().dataset.version.split(".")[0], stages: Number(now.dataset.stages) });
+}
+
+// The parts that hold typed text in a form which the new page lacks, as when newer questions push one off a list.
+function partsToKeep(text) {
+  const isLost = (form) => !text.includes(` id="${form.id}"`);
+  const typed = [...page().querySelectorAll("form[data-typed]")];
+  return typed.filter(isLost).map((form) => form.closest("section[id], #content"));
 }
 
 async function fetchAndMorph() {
@@ -33,7 +34,10 @@ async function fetchAndMorph() {
   const response = await fetch(url, { headers: { accept: "text/html" } });
   const text = await response.text();
   if (!response.ok) return toast("This page can no longer be updated. Reload it to see why.", true);
+  const kept = partsToKeep(text);
+  kept.forEach((part) => part.setAttribute("hx-morph-skip", ""));
   await htmx.swap({ text, target: page(), sourceElement: page(), select: "#page", swap: "outerMorph" });
+  kept.forEach((part) => part.removeAttribute("hx-morph-skip"));
   markSeen();
 }
 
@@ -93,7 +97,11 @@ if (isLive) {
   } catch {
     listenAlone();
   }
-  document.addEventListener("visibilitychange", catchUp);
+  document.addEventListener("visibilitychange", () => {
+    // Coming back to a tab is a visit too.
+    if (document.hidden) lastSeenRow = seenRow();
+    catchUp();
+  });
   addEventListener("pageshow", (event) => event.persisted && refresh());
   if (lastSeenRow) refresh();
   else markSeen();

@@ -58,12 +58,13 @@ async fn act(visit: Visit, form: Fields) -> Served<Redirect> {
         _ => None,
     };
     let answer = visit.project.send(command).await?;
-    let Some((collection, id)) = collection.zip(answer["id"].as_str()) else { return Ok(Redirect::to(&visit.base)) };
+    let Some(collection) = collection else { return Ok(Redirect::to(&visit.base)) };
+    let reasons = answer["reasons"].as_array().into_iter().flatten().filter_map(|reason| reason["message"].as_str());
     // Refused words stay in their form, where the author can mend them.
-    if answer["status"] == "rejected" {
-        let reasons =
-            answer["reasons"].as_array().into_iter().flatten().filter_map(|reason| reason["message"].as_str());
-        return Err(Refusal::Invalid(format!("The gate refused {id}.\n{}", join(reasons, "\n"))));
-    }
-    Ok(Redirect::to(&format!("{}/{collection}/{id}", visit.base)))
+    let refusal = match answer["id"].as_str() {
+        None => "The design was refused.".to_owned(),
+        Some(id) if answer["status"] == "rejected" => format!("The gate refused {id}."),
+        Some(id) => return Ok(Redirect::to(&format!("{}/{collection}/{id}", visit.base))),
+    };
+    Err(Refusal::Invalid(format!("{refusal}\n{}", join(reasons, "\n"))))
 }

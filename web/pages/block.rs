@@ -51,7 +51,8 @@ impl BlockView {
                 let entry = |entry: &Symbol| {
                     Markup::math(&entry.symbol, false).within("dt").then(prose.full(&entry.meaning).within("dd"))
                 };
-                ("nomenclature", symbols.iter().map(entry).collect::<Markup>().within("dl"))
+                let list = symbols.iter().map(entry).collect::<Markup>().within("dl");
+                ("nomenclature", Markup::text("Nomenclature").within("summary").then(list).within("details"))
             }
             Content::Figure { experiment, file, caption: text, .. } => {
                 let attempt = prose.state.experiments.get(experiment).and_then(|found| found.current());
@@ -95,7 +96,7 @@ fn column_cells(prose: &Prose, column: &Column) -> Vec<Markup> {
     // One placeholder for a list has filled the whole column.
     let placeholders = column.cells.iter().flat_map(|cell| evidence::placeholders(cell));
     let used: Vec<_> = placeholders.flat_map(|(_, used)| used).collect();
-    filled.iter().map(|cell| prose.number("number", &used, cell)).collect()
+    filled.iter().map(|cell| prose.number(&used, cell)).collect()
 }
 
 #[derive(Template, WebTemplate)]
@@ -108,6 +109,9 @@ struct BlockPage {
     author: Markup,
     view: BlockView,
     review: Vec<Markup>,
+    is_supported: bool,
+    /// It has been neither replaced nor removed.
+    is_placed: bool,
     claims: Rows,
     /// The kind and text for the form that rewrites it.
     kind: &'static str,
@@ -133,6 +137,8 @@ async fn show(visit: Visit) -> Served<BlockPage> {
         author: rows::author(&prose, block.stage),
         view: BlockView::new(&prose, &block),
         review: rows::review(&block.review),
+        is_supported: block.review.is_supported(),
+        is_placed: visit.state.manuscript().any(|placed| placed.id == block.id),
         claims: Rows::paged(&visit.query, claims, "It cites no claim.", |claim| rows::claim(&prose, claim)),
         kind,
         written,

@@ -1,6 +1,6 @@
 //! Claims, and for each its warrant: the passages, the measurements and the verdict.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use askama::Template;
 use askama_web::WebTemplate;
@@ -10,7 +10,7 @@ use super::{experiments::figures, lines, sources::viewer};
 use crate::{
     evidence,
     lab::Lab,
-    project::records::*,
+    project::{ids::ExperimentId, records::*},
     text::{clip, counted},
     web::{
         Served,
@@ -63,6 +63,7 @@ struct ClaimPage {
     claim: Arc<Claim>,
     badge: Markup,
     sentence: Markup,
+    reasons: Vec<Markup>,
     facts: Facts,
     quotations: Vec<Quotation>,
     results: Vec<Computation>,
@@ -94,14 +95,19 @@ async fn show(visit: Visit) -> Served<ClaimPage> {
         actions.push(Action::new(base, "withdraw", claim.id, "Withdraw").confirming(warning));
         prose.sentence(&offer.text)
     };
-    let experiments = claim.experiments.iter().filter_map(|id| visit.state.experiments.get(id));
+    let used = measurements_named(offer);
+    // A refused claim rests on nothing, but the results that it names show what would support it.
+    let experiments: BTreeSet<ExperimentId> =
+        claim.experiments.iter().copied().chain(used.iter().map(|(id, _)| *id)).collect();
+    let experiments = experiments.iter().filter_map(|id| visit.state.experiments.get(id));
     Ok(ClaimPage {
         frame: Frame::of_project(&visit, "Claims", format!("Claim {}", claim.id)),
         badge: Markup::badge(claim.review.status),
         sentence,
+        reasons: claim.review.reasons.iter().map(|reason| Markup::message(&clip(&reason.message, 2_000))).collect(),
         facts: facts(&prose, &claim),
         quotations: claim.passages.iter().map(|passage| quotation(&prose, passage)).collect(),
-        results: experiments.map(|experiment| computation(&prose, offer, experiment)).collect(),
+        results: experiments.map(|experiment| computation(&prose, &used, experiment)).collect(),
         actions,
         written: Written {
             text: offer.text.clone(),
@@ -141,15 +147,20 @@ fn quotation(prose: &Prose, passage: &Passage) -> Quotation {
     }
 }
 
-fn computation(prose: &Prose, offer: &Offer, experiment: &Experiment) -> Computation {
+fn measurements_named(offer: &Offer) -> Vec<(ExperimentId, String)> {
+    let checks = offer.checks.iter().map(|check| ["{{", check.as_str(), "}}"].concat());
+    let texts = checks.chain([offer.text.clone()]);
+    texts.flat_map(|text| evidence::placeholders(&text)).flat_map(|(_, used)| used).collect()
+}
+
+fn computation(prose: &Prose, used: &[(ExperimentId, String)], experiment: &Experiment) -> Computation {
     let (id, mut facts) = (experiment.id, Facts::default());
-    let words = format!("{} {}", offer.text, offer.checks.join(" "));
     let attempt = experiment.current();
     if let Some(attempt) = attempt {
         for (name, measurement) in attempt.measurements() {
-            if words.contains(&format!("{id}.{name}")) {
+            if used.contains(&(id, name.clone())) {
                 let label = measurement.label.clone().unwrap_or_else(|| name.clone());
-                facts.add(label, prose.number("number", &[(id, name)], &evidence::show(&measurement)));
+                facts.add(label, prose.number(&[(id, name)], &evidence::show(&measurement)));
             }
         }
         facts.add("Script", Markup::file(&prose.base, &attempt.script.path, &attempt.script.path));

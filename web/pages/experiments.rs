@@ -6,7 +6,10 @@ use askama::Template;
 use askama_web::WebTemplate;
 use axum::{Router, routing::get};
 
-use super::files::{read_end, read_part};
+use super::{
+    files::{read_end, read_part},
+    measurements::{self, Printed},
+};
 use crate::{
     evidence,
     lab::Lab,
@@ -15,7 +18,7 @@ use crate::{
     text::{clip, counted, join},
     web::{
         Served,
-        view::{Action, Facts, Frame, Link, Markup, Prose, Row, Rows, blank_or, duration, rows},
+        view::{Action, Facts, Frame, Link, Markup, Prose, Rows, blank_or, duration, rows},
         visit::Visit,
     },
 };
@@ -25,6 +28,7 @@ const LOG_BYTES: u64 = 6_000;
 const MAX_LISTED: usize = 60;
 const MAX_FIGURES: usize = 6;
 const MAX_CLAIMS: usize = 10;
+const MAX_CHOSEN: usize = 4;
 
 pub fn routes() -> Router<Lab> {
     Router::new().route("/projects/{id}/experiments", get(list)).route("/projects/{id}/experiments/{item}", get(show))
@@ -55,8 +59,10 @@ struct ExperimentPage {
     attempts: Vec<Link>,
     actions: Vec<Action>,
     extra_runs: Option<String>,
+    printed: Option<Printed>,
     /// The measurements that the link to this page singled out.
     chosen: Rows,
+    elements: Vec<Markup>,
     measurements: Rows,
     faults: Vec<Reason>,
     design: Facts,
@@ -78,12 +84,17 @@ async fn show(visit: Visit) -> Served<ExperimentPage> {
     let attempt = experiment.attempts.iter().rfind(|attempt| asked.is_none_or(|number| attempt.number == number));
     let (script, log) = script_and_log(&visit, &experiment, attempt).await;
     let (prose, base, id) = (Prose::new(&visit.state), &visit.base, experiment.id);
-    let names: Vec<&str> = visit.query.text("measurement").split(',').filter(|name| !name.is_empty()).collect();
-    let (chosen, others): (Vec<Row>, Vec<Row>) = attempt
-        .map(measurement_rows)
-        .unwrap_or_default()
-        .into_iter()
-        .partition(|row| names.contains(&row.key.as_str()));
+    let names = visit.query.text("measurement").split(',').filter(|name| !name.is_empty());
+    let mut names: Vec<&str> = names.collect();
+    names.sort_unstable();
+    names.dedup();
+    names.truncate(MAX_CHOSEN);
+    let measured = attempt.map(Attempt::measurements).unwrap_or_default();
+    let row = |name: &str| match attempt.zip(measured.get(name)) {
+        Some((attempt, measurement)) => Some(measurements::row(attempt, name, measurement)),
+        None => measurements::parameter_row(&experiment.design, name),
+    };
+    let others = measured.keys().map(String::as_str).filter(|name| !names.contains(name)).take(MAX_LISTED);
     let link = |other: &Attempt| {
         let (href, label) = (format!("{base}/experiments/{id}?attempt={}", other.number), other.outcome());
         Link::new(
@@ -92,9 +103,14 @@ async fn show(visit: Visit) -> Served<ExperimentPage> {
             attempt.is_some_and(|shown| shown.number == other.number),
         )
     };
+    let lines: Vec<&str> = script.lines().take(1_500).collect();
+    let marked: Vec<usize> = names.iter().flat_map(|name| measurements::lines_giving(&lines, name)).collect();
     let line =
-        |text: &str| ScriptLine { text: text.to_owned(), names_chosen: names.iter().any(|name| text.contains(name)) };
-    let claims = visit.state.claims.values().rev().filter(|claim| claim.experiments.contains(&id)).take(MAX_CLAIMS);
+        |(index, text): (usize, &&str)| ScriptLine { text: (*text).to_owned(), names_chosen: marked.contains(&index) };
+    let mut claims: Vec<&Arc<Claim>> =
+        visit.state.claims.values().rev().filter(|claim| claim.experiments.contains(&id)).collect();
+    claims.sort_by_cached_key(|claim| !names.iter().any(|name| claim.offer.text.contains(&format!("{id}.{name}"))));
+    let claims = claims.into_iter().take(MAX_CLAIMS);
     Ok(ExperimentPage {
         frame: Frame::of_project(&visit, "Experiments", format!("Experiment {id}")),
         badge: rows::experiment_standing(&prose, &experiment),
@@ -104,13 +120,15 @@ async fn show(visit: Visit) -> Served<ExperimentPage> {
             .current()
             .filter(|_| experiment.needs_extra_runs())
             .map(|run| extra_runs(&experiment.design, run)),
-        chosen: Rows::all(chosen, ""),
-        measurements: Rows::all(others.into_iter().take(MAX_LISTED), "There are no further measurements."),
+        printed: Printed::of(visit.query.text("as"), &visit.state).filter(|_| asked.is_none()),
+        chosen: Rows::all(names.iter().copied().filter_map(row), ""),
+        elements: names.iter().filter_map(|name| measurements::elements(&measured, name)).collect(),
+        measurements: Rows::all(others.filter_map(row), "There are no further measurements."),
         faults: attempt.map(Attempt::faults).unwrap_or_default(),
         design: design(&experiment.design, attempt),
         record: attempt.map(|attempt| record(base, attempt)).unwrap_or_default(),
         figures: attempt.map(|attempt| figures(base, &attempt.run)).unwrap_or_default(),
-        script: script.lines().take(1_500).map(line).collect(),
+        script: lines.iter().enumerate().map(line).collect(),
         log,
         claims: Rows::all(claims.map(|claim| rows::claim(&prose, claim)), "No claim rests on this experiment."),
         experiment: experiment.clone(),
@@ -151,24 +169,6 @@ fn extra_runs(design: &Design, attempt: &Attempt) -> String {
     let count = 1 + design.params.len() + design.inputs.len() + usize::from(!design.refine.is_empty());
     let time = duration(attempt.run.seconds * count as f64);
     format!("A claim on this result first needs about {}, some {time} of computing.", counted(count, "extra run"))
-}
-
-fn measurement_rows(attempt: &Attempt) -> Vec<Row> {
-    let row = |(name, measurement): (String, Measurement)| {
-        let mut row = Row::new(&name, None, Markup::text(clip(&evidence::show(&measurement), 400)).within("strong"));
-        row.about.push(Markup::text(&name).within("code"));
-        row.about.extend(measurement.axis.iter().map(|axis| Markup::text(format!("along {axis}"))));
-        row.about.extend(attempt.soundness.as_ref().and_then(|found| found.moved_by.get(&name)).map(|causes| {
-            Markup::text(if causes.is_empty() {
-                "constant".to_owned()
-            } else {
-                format!("moved by {}", causes.join(", "))
-            })
-        }));
-        row.details.extend(measurement.label.iter().map(|label| Markup::text(clip(label, 300))));
-        row
-    };
-    attempt.measurements().into_iter().map(row).collect()
 }
 
 fn design(design: &Design, attempt: Option<&Attempt>) -> Facts {

@@ -93,10 +93,11 @@ fn project_row((id, opened): (ProjectId, Result<Project, Refusal>)) -> Row {
     let mut details = vec![Markup::text(&id).within("code")];
     details.extend((!doing.is_empty()).then(|| Markup::text(clip(&doing, 300))));
     let (name, label) = if state.options.archived { ("restore", "Restore") } else { ("archive", "Archive") };
+    let unseen = Markup::unseen(&id, state.stage_count());
     Row {
         key: id.to_string(),
         href: None,
-        title: Markup::link(&base, clip(&state.title, 300)).within("strong"),
+        title: Markup::link(&base, clip(&state.title, 300)).within("strong").then(unseen),
         badge: Markup::badge(state.status.status),
         about,
         details,

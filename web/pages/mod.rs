@@ -5,6 +5,7 @@ mod claims;
 mod experiments;
 mod files;
 mod home;
+mod measurements;
 mod notebook;
 mod overview;
 mod paper;
@@ -20,6 +21,7 @@ use askama::Template;
 use askama_web::WebTemplate;
 use axum::Router;
 
+pub use self::overview::needs_count;
 use super::view::{Frame, Link, Rows};
 use crate::{
     lab::Lab,

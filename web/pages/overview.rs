@@ -1,8 +1,11 @@
 //! A project at a glance: what it is doing, what it wants from the user, what is new and what it has cost.
 
+use std::collections::HashSet;
+
 use askama::Template;
 use askama_web::WebTemplate;
 use axum::{Router, routing::get};
+use jiff::Timestamp;
 
 use super::files::read_end;
 use crate::{
@@ -10,7 +13,7 @@ use crate::{
     lab::Lab,
     project::{records::*, state::State},
     runtime::blocking,
-    text::{clip, counted},
+    text::{clip, counted, sha256},
     web::{
         view::{Frame, Markup, Plot, Prose, Row, Rows, dollars, duration, grouped, rows, words},
         visit::Visit,
@@ -18,9 +21,10 @@ use crate::{
 };
 
 /// The most requests, questions or approvals of one kind that are listed here.
-const MAX_NEEDS: usize = 5;
+const MAX_NEEDS: usize = 3;
 const RECENT_STAGES: usize = 5;
-const LOG_BYTES: u64 = 6_000;
+const LOG_BYTES: u64 = 12_000;
+const LOG_LINES: usize = 80;
 
 pub fn routes() -> Router<Lab> {
     Router::new().route("/projects/{id}", get(overview))
@@ -41,7 +45,28 @@ struct OverviewPage {
     plots: Vec<Plot>,
     recent: Rows,
     /// Newest first.
-    log: Vec<String>,
+    log: Vec<LogLine>,
+    stages: u32,
+    /// The length of the last good PDF.
+    paper: Option<String>,
+}
+
+struct LogLine {
+    /// Lets a scrolled log keep its place as lines arrive.
+    key: String,
+    /// Empty where the line has no timestamp.
+    at: String,
+    text: String,
+}
+
+fn log_lines(log: &str) -> Vec<LogLine> {
+    let mut seen = HashSet::new();
+    let line = |line: &str| {
+        let stamped = line.split_once(' ').filter(|(at, _)| at.parse::<Timestamp>().is_ok());
+        let (at, text) = stamped.unwrap_or(("", line));
+        LogLine { key: sha256(line)[..12].to_owned(), at: at.to_owned(), text: text.to_owned() }
+    };
+    log.lines().rev().filter(|line| seen.insert(*line)).take(LOG_LINES).map(line).collect()
 }
 
 struct Gauge {
@@ -83,7 +108,9 @@ async fn overview(visit: Visit) -> OverviewPage {
         busiest_phase: state.pace.phase_counts.iter().copied().fold(1, u32::max),
         plots: plots(state, &visit.base),
         recent: Rows::all(recent, "No stage has finished yet."),
-        log: log.lines().rev().take(40).map(str::to_owned).collect(),
+        log: log_lines(&log),
+        stages: state.stage_count(),
+        paper: state.paper.as_ref().map(|render| counted(render.pages, "page")),
     }
 }
 
@@ -145,9 +172,13 @@ fn needs(visit: &Visit, prose: &Prose) -> Vec<Row> {
     needs.extend(state.open_requests().rev().take(MAX_NEEDS).map(|request| rows::request(prose, request)));
     let unlisted = needs_count(state) - needs.len();
     if unlisted > 0 {
-        let link =
-            Markup::link(&format!("{}/notebook?view=requests", prose.base), format!("{unlisted} more in the notebook"));
-        needs.push(Row { title: link, ..Row::default() });
+        let lists = [
+            ("notebook?view=requests", "requests"),
+            ("notebook?view=questions", "questions"),
+            ("experiments", "experiments"),
+        ];
+        let about = lists.map(|(path, label)| Markup::link(&format!("{}/{path}", prose.base), label)).into();
+        needs.push(Row { title: Markup::text(format!("{unlisted} more, among:")), about, ..Row::default() });
     }
     faults(visit).into_iter().chain(needs).collect()
 }

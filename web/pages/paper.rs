@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// A long manuscript continues on a further page after this much HTML.
-const MANUSCRIPT_BYTES: usize = 100_000;
+const MANUSCRIPT_BYTES: usize = 130_000;
 
 pub fn routes() -> Router<Lab> {
     Router::new().route("/projects/{id}/paper", get(paper))
@@ -80,11 +80,11 @@ fn manuscript(prose: &Prose, from: usize) -> (Vec<Part>, Option<usize>) {
     let blocks = Section::ALL.iter().flat_map(|section| evidence::accepted_blocks(prose.state, *section));
     let (mut parts, mut bytes, mut section) = (Vec::new(), 0, Section::Front);
     for (index, block) in blocks.enumerate().skip(from) {
-        if bytes > MANUSCRIPT_BYTES {
-            return (parts, Some(index));
-        }
         let heading = (block.section != section).then(|| words(block.section.name()));
         let view = BlockView::new(prose, block);
+        if bytes > 0 && bytes + view.bytes() > MANUSCRIPT_BYTES {
+            return (parts, Some(index));
+        }
         (bytes, section) = (bytes + view.bytes(), block.section);
         parts.push(Part { heading, block: view });
     }

@@ -32,6 +32,11 @@ struct SetupPage {
     frame: Frame,
     model_name: String,
     price: String,
+    /// The connection as it is set, so that changing one part keeps the rest.
+    url: String,
+    context: String,
+    set_price: String,
+    has_key: bool,
     detected: Vec<String>,
     checks: Rows,
     troubles: Vec<Reason>,
@@ -48,6 +53,11 @@ async fn setup(State(lab): State<Lab>) -> SetupPage {
         frame: Frame::still("Setup"),
         model_name: blank_or(model::chosen(&settings)),
         price,
+        // Such an address may hold a secret.
+        url: blank_or(settings.get("MODEL_URL").filter(|url| !url.contains(['@', '?']))),
+        context: blank_or(settings.get("MODEL_CONTEXT")),
+        set_price: blank_or(settings.get("MODEL_PRICE")),
+        has_key: settings.get("MODEL_KEY").is_some(),
         detected,
         checks: Rows::all(checks.into_iter().map(check_row), "Nothing was checked."),
         troubles: lab.providers().health(),
@@ -61,7 +71,7 @@ fn check_row(check: Check) -> Row {
         (false, false) => "optional",
     };
     let title = Markup::text(format!("{}: ", check.name)).within("strong").then(Markup::text(check.detail));
-    let details = check.fix.iter().map(|fix| Markup::text(fix).within("code")).collect();
+    let details = check.fix.iter().map(|fix| Markup::message(fix)).collect();
     Row { title, details, badge: Markup::badge(standing), ..Row::default() }
 }
 

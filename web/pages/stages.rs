@@ -4,6 +4,7 @@ use askama::Template;
 use askama_web::WebTemplate;
 use axum::{Router, routing::get};
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::{ListPage, files::read_part};
 use crate::{
@@ -11,7 +12,7 @@ use crate::{
     lab::Lab,
     project::state::{Entry, Stage},
     runtime::blocking,
-    text::clip,
+    text::{clip, join},
     web::{
         Served,
         view::{
@@ -86,6 +87,19 @@ struct Turn {
 }
 
 impl Turn {
+    /// A call's arguments stand one to a line, and a script keeps its own lines.
+    fn readable(self) -> Self {
+        let argument = |(name, value): (&String, &Value)| match value {
+            Value::String(text) if text.contains('\n') => format!("{name}:\n{text}"),
+            Value::String(text) => format!("{name}: {text}"),
+            other if other.to_string().len() > 100 => format!("{name}: {other:#}"),
+            other => format!("{name}: {other}"),
+        };
+        let arguments = serde_json::from_str::<Map<String, Value>>(&self.text).ok().filter(|_| self.kind == "call");
+        let text = arguments.map(|arguments| join(arguments.iter().map(argument), "\n"));
+        Self { text: clip(text.as_deref().unwrap_or(&self.text), TURN_BYTES), ..self }
+    }
+
     /// Prompts and tool output are long, and start folded.
     fn is_open(&self) -> bool {
         ["reply", "call", "error"].contains(&self.kind.as_str())
@@ -100,12 +114,15 @@ async fn show(visit: Visit) -> Served<StagePage> {
     let turns: Vec<Turn> = blocking(move || {
         let transcript = read_part(&folder, &path, 0, TRANSCRIPT_BYTES).unwrap_or_default();
         let turns = transcript.lines().filter_map(|line| serde_json::from_str::<Turn>(line).ok());
-        turns.map(|turn| Turn { text: clip(&turn.text, TURN_BYTES), ..turn }).collect()
+        turns.filter(|turn| !turn.text.trim().is_empty()).map(Turn::readable).collect()
     })
     .await;
     let pager = Pager::new(&visit.query, turns.len(), TURNS_PER_PAGE);
     let neighbours = [number - 1, number + 1].into_iter().filter(|other| visit.state.stage(*other).is_some());
-    let link = |other: u32| Link::new(format!("{}/stages/{other}", visit.base), format!("Stage {other}"), false);
+    let link = |other: u32| {
+        let label = if other < number { format!("← Stage {other}") } else { format!("Stage {other} →") };
+        Link::new(format!("{}/stages/{other}", visit.base), label, false)
+    };
     Ok(StagePage {
         frame: Frame::of_project(&visit, "Stages", format!("Stage {number}")),
         badge: Markup::badge(stage.record.outcome),
@@ -130,7 +147,8 @@ fn facts(prose: &Prose, stage: &Stage) -> Facts {
     facts.text("Override", blank_or(assignment.overridden.as_ref()));
     facts.text("Forced", if assignment.forced { "by you" } else { "" });
     facts.add("Reasoning", prose.short(&record.summary, 8_000));
-    facts.text("Gained", if stage.deltas.is_empty() { "nothing durable".to_owned() } else { stage.deltas.join(", ") });
+    let gained = if stage.deltas.is_empty() { "nothing durable".to_owned() } else { stage.deltas.join(", ") };
+    facts.add("Gained", prose.mentions(&gained));
     facts.text("Proposes next", phase(record.next_phase));
     facts.text("Tool calls", record.tool_calls);
     facts.text("Cost", format!("{} tokens, {}, {}", grouped(stage.tokens), dollars(usd), duration(record.seconds)));

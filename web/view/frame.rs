@@ -4,7 +4,7 @@ use super::{Action, Link, Markup};
 use crate::{
     project::records::Status,
     text::{clip, one_line},
-    web::visit::Visit,
+    web::{pages::needs_count, visit::Visit},
 };
 
 const TABS: [(&str, &str); 10] = [
@@ -37,6 +37,8 @@ pub struct Banner {
     pub status: Markup,
     pub is_scripted: bool,
     pub is_archived: bool,
+    /// How many requests, questions and approvals wait for the user.
+    pub needs: usize,
     pub controls: Vec<Action>,
     pub tabs: Vec<Link>,
 }
@@ -56,6 +58,7 @@ impl Frame {
             status: Markup::badge(state.status.status),
             is_scripted: state.is_scripted(),
             is_archived: state.options.archived,
+            needs: needs_count(state),
             controls: controls(base, state.status.status),
             tabs: TABS.into_iter().map(link).collect(),
         };
@@ -65,7 +68,7 @@ impl Frame {
 
 fn controls(base: &str, status: Status) -> Vec<Action> {
     let control = |label: &'static str| Action::new(base, &label.to_lowercase(), "", label);
-    let render = control("Render");
+    let render = control("Render").announcing("Rendering. The PDF appears under Paper.");
     let main = match status {
         Status::Cancelled | Status::Complete => return vec![render],
         Status::Draft => control("Start").primary(),

@@ -31,6 +31,15 @@ impl Markup {
         Self(text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;"))
     }
 
+    /// Plain text, with what stands between backticks set as code.
+    pub fn message(text: &str) -> Self {
+        if !text.matches('`').count().is_multiple_of(2) {
+            return Self::text(text);
+        }
+        let parts = text.split('`').map(Self::text).zip([false, true].into_iter().cycle());
+        parts.map(|(part, is_code)| if is_code { part.within("code") } else { part }).collect()
+    }
+
     pub fn bytes(&self) -> usize {
         self.0.len()
     }
@@ -63,12 +72,23 @@ impl Markup {
 
     pub fn badge(standing: impl Display) -> Self {
         let standing = Self::text(standing);
-        Self(format!(r#"<span class="badge" data-standing="{standing}">{standing}</span>"#))
+        let label = match standing.0.as_str() {
+            "rejected" => "refused",
+            "candidate" => "awaiting audit",
+            other => other,
+        };
+        Self(format!(r#"<span class="badge" data-standing="{standing}">{label}</span>"#))
     }
 
     pub fn ago(moment: Timestamp) -> Self {
         let written = moment.strftime("%Y-%m-%d %H:%M UTC");
         Self(format!(r#"<time-ago at="{}" hx-morph-skip-children>{written}</time-ago>"#, moment.as_millisecond()))
+    }
+
+    /// How many stages have finished since this browser last showed the project's overview.
+    pub fn unseen(project: impl Display, stages: u32) -> Self {
+        let project = Self::text(project);
+        Self(format!(r#"<new-stages project="{project}" count="{stages}" hx-morph-skip-children></new-stages>"#))
     }
 
     pub fn math(tex: &str, is_display: bool) -> Self {

@@ -42,6 +42,7 @@ pub struct Action {
     is_primary: bool,
     input: Option<&'static str>,
     warning: Option<&'static str>,
+    announcement: Option<&'static str>,
 }
 
 impl HtmlSafe for Action {}
@@ -51,7 +52,7 @@ impl Action {
         let subject = encode(&subject.to_string());
         let query = if subject.is_empty() { String::new() } else { format!("?subject={subject}") };
         let (id, url) = (format!("{name}-{subject}"), format!("{base}/actions/{name}{query}"));
-        Self { id, url, label, is_primary: false, input: None, warning: None }
+        Self { id, url, label, is_primary: false, input: None, warning: None, announcement: None }
     }
 
     pub fn primary(self) -> Self {
@@ -60,6 +61,11 @@ impl Action {
 
     pub fn asking(self, label: &'static str) -> Self {
         Self { input: Some(label), ..self }
+    }
+
+    /// For a command whose effect the page does not show at once.
+    pub fn announcing(self, announcement: &'static str) -> Self {
+        Self { announcement: Some(announcement), ..self }
     }
 
     pub fn confirming(self, warning: &'static str) -> Self {

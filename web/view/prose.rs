@@ -7,12 +7,14 @@ use crate::{
     evidence::{self, SupportedClaim},
     paper::markup::{Piece, parse},
     project::{
-        ids::{BlockId, ClaimId, ExperimentId},
+        ids::{BlockId, ClaimId, ExperimentId, SourceId},
         records::{Content, Section},
         state::State,
     },
-    text::{clip, join},
+    text::{clip, join, pattern},
 };
+
+const MAX_MENTIONS: usize = 6;
 
 pub struct Prose<'a> {
     pub state: &'a State,
@@ -79,10 +81,39 @@ impl<'a> Prose<'a> {
     }
 
     /// A link to the first experiment among `used`, with its measurements singled out.
-    pub fn number(&self, class: &'static str, used: &[(ExperimentId, String)], label: &str) -> Markup {
-        let Some((experiment, _)) = used.first() else { return Markup::text(label) };
+    pub fn number(&self, used: &[(ExperimentId, String)], label: &str) -> Markup {
+        self.number_url(used, "").map_or_else(|| Markup::text(label), |url| Markup::warrant("number", &url, label))
+    }
+
+    fn number_url(&self, used: &[(ExperimentId, String)], placeholder: &str) -> Option<String> {
+        let (experiment, _) = used.first()?;
         let names = join(used.iter().filter(|(id, _)| id == experiment).map(|(_, name)| encode(name)), ",");
-        Markup::warrant(class, &format!("{}/experiments/{experiment}?measurement={names}", self.base), label)
+        let expression = encode(placeholder.trim_matches(['{', '}', ' ']));
+        let key = if expression.is_empty() { "" } else { "&as=" };
+        Some(format!("{}/experiments/{experiment}?measurement={names}{key}{expression}", self.base))
+    }
+
+    /// Plain text in which the first few IDs of records open them.
+    pub fn mentions(&self, text: &str) -> Markup {
+        let (mut html, mut done) = (Markup::default(), 0);
+        let ids = pattern!(r"\b[BCES][0-9]+\b").find_iter(text);
+        for (id, collection) in ids.filter_map(|id| Some((id, self.collection_of(id.as_str())?))).take(MAX_MENTIONS) {
+            let link = Markup::warrant("anchor", &format!("{}/{collection}/{}", self.base, id.as_str()), id.as_str());
+            html = html.then(Markup::text(&text[done..id.start()])).then(link);
+            done = id.end();
+        }
+        html.then(Markup::text(&text[done..]))
+    }
+
+    fn collection_of(&self, id: &str) -> Option<&'static str> {
+        let state = self.state;
+        let holders = [
+            ("blocks", id.parse::<BlockId>().is_ok_and(|id| state.blocks.contains_key(&id))),
+            ("claims", id.parse::<ClaimId>().is_ok_and(|id| state.claims.contains_key(&id))),
+            ("experiments", id.parse::<ExperimentId>().is_ok_and(|id| state.experiments.contains_key(&id))),
+            ("sources", id.parse::<SourceId>().is_ok_and(|id| state.sources.contains_key(&id))),
+        ];
+        holders.into_iter().find(|(_, holds)| *holds).map(|(collection, _)| collection)
     }
 
     fn filled(&self, piece: Piece) -> Markup {
@@ -116,7 +147,9 @@ impl<'a> Prose<'a> {
         let (mut html, mut done) = (Markup::default(), 0);
         for (span, used) in evidence::placeholders(text) {
             let value = evidence::fill(&text[span.clone()], self.state);
-            html = html.then(Markup::text(&text[done..span.start])).then(self.number("number", &used, &value));
+            let url = self.number_url(&used, &text[span.clone()]);
+            let number = url.map_or_else(|| Markup::text(&value), |url| Markup::warrant("number", &url, &value));
+            html = html.then(Markup::text(&text[done..span.start])).then(number);
             done = span.end;
         }
         html.then(Markup::text(&text[done..]))
@@ -124,8 +157,9 @@ impl<'a> Prose<'a> {
 
     /// A number inside math cannot be a link itself, so a link follows the formula.
     fn evidence_links(&self, math: &str) -> Markup {
-        let placeholders = evidence::placeholders(math);
-        let link = |used: &[(ExperimentId, String)]| Some(self.number("chip", used, &used.first()?.0.to_string()));
-        placeholders.iter().filter_map(|(_, used)| link(used)).collect()
+        let links = evidence::placeholders(math).into_iter().filter_map(|(span, used)| {
+            Some(Markup::warrant("chip", &self.number_url(&used, &math[span])?, used.first()?.0))
+        });
+        links.collect()
     }
 }

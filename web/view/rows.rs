@@ -27,7 +27,7 @@ pub fn author(prose: &Prose, stage: Option<u32>) -> Markup {
 }
 
 pub fn review(review: &Review) -> Vec<Markup> {
-    let said = |label: &str, text: &str| labelled(label, Markup::text(clip(text, BRIEF)));
+    let said = |label: &str, text: &str| labelled(label, Markup::message(&clip(text, BRIEF)));
     let label = if review.is_rejected() { "Refused:" } else { "Waiting:" };
     let reasons = review.reasons.iter().take(MAX_REASONS).map(|reason| said(label, &reason.message));
     let verdict = review.verdict.iter().map(|verdict| said(&format!("Auditor, {}:", verdict.finding), &verdict.reason));
@@ -155,7 +155,7 @@ pub fn experiment(prose: &Prose, experiment: &Experiment) -> Row {
     row.about.push(Markup::text(counted(experiment.attempts.len(), "attempt")));
     row.about.extend(experiment.hypothesis.map(|id| Markup::link(&format!("{}/notebook/{id}", prose.base), id)));
     let faults = experiment.current().map(Attempt::faults).unwrap_or_default();
-    row.details.extend(faults.iter().take(MAX_REASONS).map(|fault| Markup::text(clip(&fault.message, BRIEF))));
+    row.details.extend(faults.iter().take(MAX_REASONS).map(|fault| Markup::message(&clip(&fault.message, BRIEF))));
     if awaits_approval(prose.state, experiment) {
         row.actions.push(Action::new(&prose.base, "approve", id, "Approve").primary());
     }
@@ -166,12 +166,15 @@ pub fn stage(prose: &Prose, stage: &Stage) -> Row {
     let (record, task) = (&stage.record, &stage.record.assignment.task);
     let title = labelled(&format!("{}.", words(task.phase.name())), prose.short(&record.summary, BRIEF));
     let mut row = Row::new(record.number, page_of(prose, "stages", record.number), title);
-    row.badge = Markup::badge(record.outcome);
+    if record.outcome != Outcome::Finished {
+        row.badge = Markup::badge(record.outcome);
+    }
     let role = task.role.map_or("controller", |role| role.name()).to_owned();
-    row.about = [role, duration(record.seconds), format!("{} tokens", grouped(stage.tokens))].map(Markup::text).into();
+    row.about = [role, duration(record.seconds)].map(Markup::text).into();
+    row.about.extend((stage.tokens > 0).then(|| Markup::text(format!("{} tokens", grouped(stage.tokens)))));
     row.about.push(Markup::ago(stage.at));
     if !stage.deltas.is_empty() {
-        row.details.push(labelled("Gained:", Markup::text(clip(&stage.deltas.join(", "), BRIEF))));
+        row.details.push(labelled("Gained:", prose.mentions(&clip(&stage.deltas.join(", "), BRIEF))));
     }
     let overridden = record.assignment.overridden.iter();
     row.details.extend(overridden.map(|why| labelled("Override:", Markup::text(clip(why, BRIEF)))));
