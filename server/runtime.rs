@@ -1,4 +1,4 @@
-//! Helpers for living with the async runtime.
+//! Helpers for living with the async runtime and with child processes.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -21,3 +21,19 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub fn install_tls() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
+
+/// A model's CLI that outlived Warrant would go on spending. The signal follows the thread that spawns it.
+#[cfg(target_os = "linux")]
+pub fn end_with_parent(command: &mut std::process::Command) {
+    use std::os::unix::process::CommandExt;
+    // SAFETY: prctl is safe to call between fork and exec, and takes no pointers here.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM as libc::c_ulong);
+            Ok(())
+        });
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn end_with_parent(_: &mut std::process::Command) {}

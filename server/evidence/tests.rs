@@ -190,6 +190,17 @@ fn the_number_rule_covers_every_kind_of_block() {
     let equation = |math: &str| json!({"kind": "equation", "label": "q", "math": math, "basis": "derived"});
     let cases = [
         (Section::Methods, equation("q = \\frac{16}{3} \\sigma T^3"), ""),
+        (Section::Methods, equation("q = 2\\pi \\int_{-1}^{1} I \\mu \\, d\\mu + \\sum_{i=2}^{4} w_i"), ""),
+        (
+            Section::Methods,
+            json!({"kind": "paragraph", "text": "Here $\\psi = 4B\\sum_i w_i$, $n = 2N$ and $b = 2hc^2$."}),
+            "",
+        ),
+        (
+            Section::Methods,
+            json!({"kind": "paragraph", "text": "Here $\\Delta = 7\\mathrm{T}$."}),
+            "unsupported_number",
+        ),
         (Section::Methods, equation("q = 0.913 \\sigma T^4"), "unsupported_number"),
         (Section::Front, json!({"kind": "title", "text": "A gain of 40%"}), "unsupported_number"),
         (Section::Abstract, json!({"kind": "paragraph", "text": "Since 1965, $\\mu \\in [-1, 1]$ has been used."}), ""),

@@ -179,7 +179,9 @@ async fn own_stage(holder: &Arc<Holder>, assignment: Assignment, number: u32) ->
 
 /// Every stop leaves a paper of what is supported so far, and only one that verifies is complete.
 async fn conclude(holder: &Holder, status: Status, reason: String) -> Result<(), Halt> {
-    if !holder.state().paper_is_current() {
+    let (folder, state) = (holder.folder().clone(), holder.state());
+    let is_intact = move |paper: &Arc<Render>| paper.files.iter().all(|file| folder.read_recorded(file).is_ok());
+    if !blocking(move || state.paper_is_current() && state.paper.as_ref().is_some_and(is_intact)).await {
         holder.render().await?;
     }
     if status == Status::Complete {

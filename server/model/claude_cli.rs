@@ -60,6 +60,7 @@ impl ClaudeCli {
         command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1").env("CLAUDE_CODE_MAX_RETRIES", "0");
         command.env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", request.max_output.to_string());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).kill_on_drop(true);
+        crate::runtime::end_with_parent(command.as_std_mut());
         command
     }
 

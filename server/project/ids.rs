@@ -25,8 +25,9 @@ impl TryFrom<String> for ProjectId {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let harmless = text.len() <= 200 && text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
-        if harmless && text.split('-').count() >= 3 {
+        let harmless = text.len() <= 200 && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+        // `example` holds the files of the example study, and is no project.
+        if harmless && !matches!(text.as_str(), "" | "example") {
             return Ok(Self(text));
         }
         Err(format!("no project has the ID {text:?}; `warrant list` shows the exact IDs"))

@@ -77,25 +77,9 @@ fn command(job: &Job, system: &str) -> Result<Command> {
         }
     }
     command.args(backend.permissions(flags)).args(flags);
-    end_with_parent(&mut command);
+    crate::runtime::end_with_parent(&mut command);
     Ok(command)
 }
-
-/// An agent that outlived its loop would go on spending, beside the next loop's.
-#[cfg(target_os = "linux")]
-fn end_with_parent(command: &mut Command) {
-    use std::os::unix::process::CommandExt;
-    // SAFETY: prctl is safe to call between fork and exec, and takes no pointers here.
-    unsafe {
-        command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM as libc::c_ulong);
-            Ok(())
-        });
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn end_with_parent(_: &mut Command) {}
 
 /// One iteration in a fresh context. The prompt goes on standard input, where no flag can swallow it.
 pub fn run(job: &Job, system: &str, prompt: &str, say: &mut dyn FnMut(&str)) -> Result<()> {

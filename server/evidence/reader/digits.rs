@@ -139,7 +139,7 @@ fn number(text: &str, start: usize) -> Quantity {
 fn is_script(text: &str, quantity: &Quantity) -> bool {
     let lead = before(text, quantity.span.start);
     let small = quantity.whole && quantity.span.len() <= 3;
-    small && (lead.ends_with('_') || pattern!(r"\^\(?[-+]?$").is_match(lead))
+    small && (pattern!(r"[_^]\(?[-+]?$").is_match(lead))
 }
 
 /// As in CO2, P1 and COVID-19.
@@ -154,7 +154,8 @@ fn may_be_coefficient(plain: &Plain, quantity: &Quantity) -> bool {
         return false;
     };
     let (written, rest) = (&plain.text[quantity.span.clone()], &plain.text[quantity.span.end..math.end]);
-    pattern!(r"[0-9] ?[ABCFLMNTUVdghl](?:\^-?[0-9])?$").is_match(written)
+    pattern!(r"[0-9](?: ?[ABCFLMNTUVdghl]|hc|k[BT]|[A-Z][A-Z]|[a-z][A-IL-VX-Z][a-zA-Z])(?:\^-?[0-9])?(?:/\p{L}+)?$")
+        .is_match(written)
         || (pattern!(r"[0-9] ?\p{L}(?:\^-?[0-9])?$").is_match(written) && pattern!(r"^\s*[\p{L}(^+-]").is_match(rest))
 }
 
@@ -166,13 +167,9 @@ fn is_in_formula(plain: &Plain, quantity: &Quantity) -> bool {
         plain.text.get(quantity.span.end..math.end).unwrap_or_default().split(is_relation).next().unwrap_or_default();
     let is_operand = pattern!(r"[-+/(·]\s*$").is_match(left)
         || pattern!(r"^\s*(?:[-+/(·\p{Greek}]|[a-zA-Z]\b|[a-zA-Z]_)").is_match(right);
-    // In `2N` or `4 K/3`, a letter that could be a unit is one only where nothing else is there.
-    let written_unit = plain.text[quantity.span.clone()].ends_with(char::is_alphabetic);
-    let coefficient = written_unit
-        && pattern!(r"^-?[0-9]+[NTAJVgsmh]$").is_match(&plain.text[quantity.span.clone()])
-        && quantity.value.abs() <= 4.0
-        && !(left.trim().is_empty() && right.trim().is_empty());
     let has_symbol = left.contains(char::is_alphabetic) || right.contains(char::is_alphabetic);
     let small = quantity.whole && quantity.value.abs() <= LARGEST_IN_FORMULA;
-    small && (coefficient || (quantity.own_unit.is_none() && has_symbol && is_operand))
+    let is_coefficient =
+        may_be_coefficient(plain, quantity) && (has_symbol || !plain.text[quantity.span.clone()].contains(' '));
+    small && (is_coefficient || (quantity.own_unit.is_none() && has_symbol && is_operand))
 }

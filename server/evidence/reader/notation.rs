@@ -72,6 +72,10 @@ fn from_latex(written: &str) -> String {
     }
     let text = pattern!(r"\\[dt]?frac\s*([0-9])\s*([0-9])").replace_all(written, "$1/$2");
     let text = pattern!(r"\\[dt]?frac\s*\{([0-9]+)\}\s*\{([0-9]+)\}").replace_all(&text, " $1/$2 ");
+    // The upper limit of an integral or a sum is no power of the lower one.
+    let text = pattern!(r"(_\{[^{}]*\})\s*\^").replace_all(&text, "$1 ξ^");
+    // Upright letters after a number are its unit, never a symbol that it multiplies.
+    let text = pattern!(r"([0-9])\s*(\\(?:mathrm|text|rm)\s*\{?\s*\p{L})").replace_all(&text, "$1\u{2009}$2");
     let text = if text.contains("frac") { pattern!(r"\}\s*\{").replace_all(&text, " / ") } else { text };
     let text = pattern!(r"(?s)\\([a-zA-Z]+|.)").replace_all(&text, |found: &Captures| match &found[1] {
         "times" => "×",

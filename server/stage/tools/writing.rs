@@ -5,7 +5,6 @@ use serde::Deserialize;
 
 use super::{Answer, Tool};
 use crate::{
-    controller::Role,
     evidence,
     project::{event::Change, ids::BlockId, records::*},
     stage::work::Work,
@@ -16,7 +15,7 @@ const MAX_BLOCKS: usize = 40;
 
 fn choose_section(work: &mut Work, section: Section) -> Result<(), String> {
     match *work.section.get_or_insert(section) {
-        chosen if chosen != section && work.role == Role::PaperWriter => {
+        chosen if chosen != section => {
             Err(format!("A stage writes one section, and this one writes {chosen}. Finish, and propose draft_paper."))
         }
         _ => Ok(()),
@@ -121,7 +120,7 @@ impl Tool for EditBlock {
         if old.stage.is_none() && self.action != Action::InsertAfter {
             return Err(format!("{id} is the user's own, and stays."));
         }
-        choose_section(work, old.section)?;
+        work.section.get_or_insert(old.section);
         if self.action == Action::Remove {
             evidence::remove_block(&mut work.draft, &old);
             work.wrote = true;
