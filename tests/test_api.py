@@ -1,5 +1,6 @@
 """The JSON API, and a Lab's care for several projects."""
 
+import resource
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,10 +10,10 @@ import pytest
 
 from support import study
 from support.lab import PROJECTS, Lab
-from support.model import ScriptedModel, agreeable
+from support.model import ScriptedModel, Turn, agreeable
 from support.pdf import make_pdf
 from support.processes import descendants, have_ended
-from support.replies import Silence, call, finish
+from support.replies import Answer, Silence, call, finish
 from support.waiting import wait_for
 from support.workspace import PYTHON, Workspace
 
@@ -45,6 +46,35 @@ def test_bad_and_oversized_requests_are_refused_with_a_reason(lab: Lab) -> None:
     oversized = lab.post(PROJECTS, {"title": "T", "question": "x" * (2 << 20)})
     assert oversized.status == 413 and oversized.json["error"]
     assert lab.get(PROJECTS).json == []
+
+
+def test_input_past_a_limit_is_refused_quickly_under_a_memory_cap(warrant: Workspace, lab: Lab) -> None:
+    project = warrant.new()
+    commands = f"{PROJECTS}/{project}/commands"
+    lab.post(commands, {"command": "note", "text": "The Lab holds it now."})
+    resource.prlimit(lab.process.pid, resource.RLIMIT_DATA, (300 << 20, resource.RLIM_INFINITY))
+    began = time.monotonic()
+
+    with warrant.write("huge.txt", "").open("w") as huge:
+        huge.truncate(1 << 30)
+    assert "200 MB" in project.do("attach", "huge.txt", code=1)[0]["error"]
+    declared = {"Content-Type": "multipart/form-data; boundary=x", "Content-Length": str(1 << 30)}
+    refused = lab.request("POST", f"{PROJECTS}/{project}/papers", headers=declared)
+    assert refused.status == 413 and "200 MB" in refused.text
+    assert "1 MB" in project.do("experiment", "huge.txt", code=1)["error"]
+
+    for expression in ["(" * 200 + "E1.a" + ")" * 200, "-" * 400 + "E1.a", "E1.a + " * 100_000 + "1"]:
+        offers = [{"text": "It is {{" + expression + "}}."}, {"text": "It is small.", "checks": [f"{expression} < 1"]}]
+        for offer in offers:
+            answer = lab.post(commands, {"command": "claim", "offer": {"quotes": [], "checks": []} | offer})
+            assert answer.status == 400 or answer.json["status"] == "rejected"
+
+    design = warrant.write("design.json", '{"params": {"n": 1}, "checks": ["a < 1"]}')
+    for content in ["'[' * 100_000", "' ' * 5_000_000"]:
+        script = warrant.write("script.py", f"open('results.json', 'w').write({content})")
+        assert "results.json" in str(project.do("experiment", script, "--design", design, code=1)["reasons"])
+    assert time.monotonic() - began < 30 and project.do("verify")["ok"]
+    assert len(project.read("ledger.jsonl")) < 100_000
 
 
 def test_a_foreign_origin_or_host_is_refused(lab: Lab) -> None:
@@ -100,11 +130,12 @@ def test_cancel_ends_the_runs_processes_and_no_others(warrant: Workspace, lab: L
 def test_an_upload_joins_a_stage_under_way(warrant: Workspace, lab: Lab, model: ScriptedModel) -> None:
     project, answers = warrant.new(), []
     pdf = make_pdf("Exchange between coaxial discs", study.QUOTE * 9)
-    model.upcoming = [
-        lambda turn: (
-            answers.extend(lab.upload(project, {"a.pdf": pdf, "b.pdf": b"%PDF-"}).json) or finish("literature_search")
-        )
-    ]
+
+    def upload(turn: Turn) -> Answer:
+        answers.extend(lab.upload(project, {"a.pdf": pdf, "b.pdf": b"%PDF-"}).json)
+        return finish("literature_search")
+
+    model.upcoming = [upload]
     model.on("deep-reader", call("read_source", source="S1"), Silence())
     lab.control(project, "start")
     wait_for(lambda: any("coaxial discs falls" in turn.result for turn in model.of("deep-reader")), "the reading")

@@ -15,7 +15,8 @@ from support.replies import Silence
 from support.waiting import wait_for
 from support.workspace import Workspace
 
-COMMANDS = "serve setup doctor demo new run pause resume cancel list status attach request search experiment claim render verify export ralph"
+COMMANDS = """serve setup doctor demo new run pause resume cancel list status attach request search
+    experiment claim render verify export ralph"""
 STATUS_FIELDS = {"id", "title", "status", "stage", "phase_counts", "spent_usd"}
 
 
