@@ -1,0 +1,1 @@
+"""Warrant's speed and size against their targets. Everything it talks to is a loopback server that it starts."""
