@@ -72,6 +72,8 @@ def test_kills_at_random_moments_lose_and_double_nothing(warrant: Workspace, mod
         with ThreadPoolExecutor() as pool:
             uploading = pool.submit(upload, lab, project, name, chance.random() * delay) if kill % 3 == 0 else None
             time.sleep(delay)
+            # Every other upload is killed right after its answer, and the rest at any moment.
+            assert kill % 6 or (uploading and uploading.result())
             committed, children = project.rows(), descendants(lab.process.pid)
             lab.kill()
         uploads |= {name: project} if uploading and uploading.result() else {}
@@ -85,7 +87,7 @@ def test_kills_at_random_moments_lose_and_double_nothing(warrant: Workspace, mod
         assert_nothing_doubled(project)
         assert len(project.changes("attempt")) == 1
     for name, project in uploads.items():
-        assert sum(name in source["record"]["title"] for source in json.loads(project.read("sources.json"))) == 1
+        assert sum(name in source["title"] for source in json.loads(project.read("sources.json"))) == 1
     charged = sum(project.status()["model_calls"] for project in projects)
     print(f"{moments}, {len(projects)} projects, {len(uploads)} uploads, {len(model.turns)} calls, {charged} charged")
     assert len(model.turns) <= charged <= len(model.turns) + kills
