@@ -7,6 +7,8 @@ use crate::project::state::State;
 
 /// Without a token cap of its own, a project may use this many tokens for each stage it is allowed.
 const DEFAULT_TOKENS_PER_STAGE: u64 = 100_000;
+/// Ten cents a million. With no price and no token cap, a small cap on money still stops the run.
+const LOWEST_USD_PER_TOKEN: f64 = 1e-7;
 const WRAP_UP_SHARE: f64 = 0.9;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +86,15 @@ impl Budget {
             return Err(format!(
                 "The next call may use {tokens} tokens, which would pass the cap of {} tokens.",
                 budget.token_cap()
+            ));
+        }
+        let least_usd = spent.usd + spent.unpriced_tokens.saturating_add(tokens) as f64 * LOWEST_USD_PER_TOKEN;
+        if usd.is_none() && (spent.usd > budget.max_usd || (budget.max_tokens.is_none() && least_usd > budget.max_usd))
+        {
+            let advice = "Set WARRANT_MODEL_PRICE (0,0 for a free model) or a token cap.";
+            return Err(format!(
+                "The model's price is unknown, and even a low one would pass the cap of ${}. {advice}",
+                budget.max_usd
             ));
         }
         if let Some(usd) = usd.filter(|usd| spent.usd + usd > budget.max_usd) {

@@ -8,6 +8,8 @@ use crate::project::{records::*, state::State};
 
 /// Stages of one phase without a durable delta, after which the phase is left.
 const IDLE_STAGES_PER_PHASE: u32 = 3;
+/// So few unscored sources were picked by the user, not poured in.
+const FEW_UPLOADS: usize = 3;
 const REFLECTION_INTERVAL: u32 = 25;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,10 +102,11 @@ impl Situation<'_> {
         if left > 0 && state.needs_render() {
             return Some(self.assign(Task::render(), &why));
         }
-        Some(Decision::Stop(
-            Status::Exhausted,
-            format!("Too little is left under {cap}. Raise it and resume to go on."),
-        ))
+        let refused =
+            state.stages.iter().rev().take(3).find(|stage| over_budget && stage.record.outcome == Outcome::OverBudget);
+        let cause =
+            refused.map_or_else(|| format!("Too little is left under {cap}."), |stage| stage.record.summary.clone());
+        Some(Decision::Stop(Status::Exhausted, format!("{cause} Raise the cap and resume to go on.")))
     }
 
     /// Rule 2.
@@ -177,6 +180,7 @@ impl Situation<'_> {
             // A source that nobody has found relevant is no way to pass the time.
             Focus::Source(id) => {
                 self.proposed == Some(task.phase)
+                    || (awaits_result && self.state.unread.len() <= FEW_UPLOADS)
                     || self.state.sources.get(&id).is_some_and(|source| source.score.is_some())
             }
             _ => true,

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt::Write};
 use super::{check_names, placeholders, show};
 use crate::{
     project::{event::Subject, folder::Folder, ids::*, records::*, state::State},
-    text::{clip, join},
+    text::{clip, join, pattern},
 };
 
 /// One text for the `subjects`, with their shared evidence once. The code is cut to what is left of `room` bytes.
@@ -49,7 +49,7 @@ pub fn dossier(subjects: &[Subject], state: &State, folder: &Folder, room: usize
         let _ = writeln!(text, "# Supported claim {}\n\n{}", claim.id, describe_claim(claim, &claim.filled, state));
     }
     for source in sources.iter().filter_map(|id| state.sources.get(id)) {
-        let summary = clip(source.record.abstract_text.as_deref().unwrap_or("No abstract is known."), 900);
+        let summary = crate::library::opening_of(source, folder);
         let _ = write!(text, "# Source {}\n\n{}\n{summary}\n\n", source.id, cite(source));
     }
     let experiments: Vec<&Experiment> =
@@ -67,8 +67,10 @@ fn cite(source: &Source) -> String {
 
 fn describe_claim(claim: &Claim, sentence: &str, state: &State) -> String {
     let mut text = format!("{sentence}\n");
-    if let Some((_, range)) = claim.filled.rsplit_once(" (computed for ").filter(|_| sentence != claim.filled) {
-        let _ = writeln!(text, "- The controller appends: (computed for {range}");
+    if let Some(range) =
+        pattern!(r"\((?:computed|checked) for .*$").find(&claim.filled).filter(|_| sentence != claim.filled)
+    {
+        let _ = writeln!(text, "- The controller appends: {}", range.as_str());
     }
     for check in &claim.offer.checks {
         let _ = writeln!(text, "- Check, found true by the controller: `{check}`");

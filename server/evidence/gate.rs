@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     library::Shelf,
+    paper::markup::{self, Piece},
     project::{
         draft::Draft,
         event::{Change, Subject},
@@ -149,10 +150,15 @@ impl Gate<'_> {
     pub fn claim(&self, mut claim: Claim) -> Claim {
         let text = one_line(&claim.offer.text);
         let (offer, mut reasons) = (&claim.offer, Vec::new());
-        if text.is_empty() || text.len() > MAX_CLAIM_BYTES || offer.quotes.len().max(offer.checks.len()) > MAX_EVIDENCE
+        let pieces = offer.quotes.iter().map(|quote| &quote.quote).chain(&offer.checks);
+        let longest = pieces.map(String::len).max().unwrap_or(0);
+        if text.is_empty()
+            || text.len() > MAX_CLAIM_BYTES
+            || longest > MAX_QUOTE_BYTES
+            || offer.quotes.len().max(offer.checks.len()) > MAX_EVIDENCE
         {
             let message = format!(
-                "A claim is one sentence of at most {MAX_CLAIM_BYTES} bytes, with at most {MAX_EVIDENCE} quotes and checks."
+                "A claim is one sentence of at most {MAX_CLAIM_BYTES} bytes, with at most {MAX_EVIDENCE} quotes and checks of {MAX_QUOTE_BYTES} bytes."
             );
             let review =
                 Review::refused(vec![Reason::new(if text.is_empty() { "empty" } else { "too_long" }, message)]);
@@ -179,6 +185,7 @@ impl Gate<'_> {
             grounds.years = claim.sources().iter().filter_map(|id| self.state.sources.get(id)?.record.year).collect();
             reasons.extend(grounds.judge(&text, placeholders, Register::Claim));
             reasons.extend(attribution::judge(&text, &self.known_words(claim.passages.iter(), &claim.sources())));
+            reasons.extend(stray_citation(&text, &claim.sources()));
             reasons.extend(judge_shape(&text, offer, placeholders));
         }
         let placeholders = placeholders.unwrap_or_default();
@@ -186,8 +193,10 @@ impl Gate<'_> {
         let used: BTreeSet<Reference> =
             checks.iter().flat_map(|check| check.scope.references()).chain(printed.iter().cloned()).collect();
         self.judge_labels(&used, &mut reasons);
-        let swept = placeholders.iter().flat_map(Placeholder::swept).chain(checks.iter().flat_map(Check::swept));
-        claim.filled = self.with_ranges(fill(&text, self.state), swept, &printed);
+        let computed: Vec<Reference> = placeholders.iter().flat_map(Placeholder::swept).collect();
+        let verb = if computed.is_empty() { "checked" } else { "computed" };
+        let swept = computed.into_iter().chain(checks.iter().flat_map(Check::swept));
+        claim.filled = self.with_ranges(fill(&text, self.state), verb, swept, &printed);
         claim.experiments = used.iter().map(|reference| reference.experiment).collect();
         claim.experiments.dedup();
         reasons.dedup();
@@ -206,6 +215,7 @@ impl Gate<'_> {
     fn with_ranges(
         &self,
         sentence: String,
+        verb: &str,
         swept: impl Iterator<Item = Reference>,
         printed: &BTreeSet<Reference>,
     ) -> String {
@@ -232,9 +242,20 @@ impl Gate<'_> {
         if ranges.is_empty() {
             sentence
         } else {
-            format!("{} (computed for {}).", sentence.trim_end_matches('.'), join(ranges, "; "))
+            format!("{} ({verb} for {}).", sentence.trim_end_matches('.'), join(ranges, "; "))
         }
     }
+}
+
+/// A claim's sentence is printed as markup, so it may cite only what it quotes.
+fn stray_citation(text: &str, quoted: &[SourceId]) -> Option<Reason> {
+    let is_stray = |piece: Piece| match piece {
+        Piece::Source(ids) => ids.iter().any(|id| !quoted.contains(id)),
+        Piece::Cite(_) | Piece::Claim(_) => true,
+        _ => false,
+    };
+    let message = "A claim stands on its own quotes, which are cited for it. Leave other IDs out of the sentence.";
+    markup::parse(text).into_iter().any(is_stray).then(|| Reason::new("unknown_reference", message))
 }
 
 fn judge_shape(text: &str, offer: &Offer, placeholders: &[Placeholder]) -> Option<Reason> {

@@ -91,7 +91,10 @@ impl Grounds {
 
     fn allow(&self, quantity: &Quantity, plain: &Plain, register: Register) -> bool {
         let is_bare = quantity.whole && quantity.own_unit.is_none();
-        let is_origin = is_bare && quantity.value.abs() <= 1.0 && plain.math_at(quantity.span.start).is_some();
+        let is_simple_fraction = pattern!("^-?[1-4]/[1-4]$").is_match(&plain.text[quantity.span.clone()]);
+        let is_origin = is_bare
+            && (quantity.value.abs() <= 1.0 && quantity.significant_digits <= 1 || is_simple_fraction)
+            && plain.math_at(quantity.span.start).is_some();
         let is_year = is_year(quantity, &plain.text);
         matches!(quantity.form, Form::Count | Form::Formula)
             || (register >= Register::Prose && (is_origin || is_year || is_signpost(quantity, &plain.text)))

@@ -9,7 +9,14 @@ use crate::{
     experiment::Workbench,
     library::Shelf,
     paper,
-    project::{event::Subject, folder::Folder, ids::*, ledger::Replay, records::*, state::State},
+    project::{
+        event::Subject,
+        folder::{Folder, hash_file},
+        ids::*,
+        ledger::Replay,
+        records::*,
+        state::State,
+    },
     runtime::blocking,
     text::{clip, counted, join, pattern},
 };
@@ -217,6 +224,23 @@ impl Inspection<'_> {
             let difference =
                 wanted.and_then(|(path, wanted)| first_difference(&self.folder.read_text(path).ok()?, wanted));
             self.file(file, &difference.unwrap_or_default());
+        }
+        // An export has a second copy of the sources, at its top, and that is the one that gets submitted.
+        let export = self.folder.root().ancestors().nth(2).filter(|_| self.folder.root().ends_with("anc/evidence"));
+        for (file, top) in render.files.iter().filter_map(|file| Some((file, export?.join(file.name())))) {
+            if top.exists() && !hash_file(&top).is_ok_and(|hash| hash == file.hash) {
+                let wanted = expected.iter().find(|(path, _)| *path == file.path);
+                let difference =
+                    wanted.and_then(|(_, wanted)| first_difference(&std::fs::read_to_string(&top).ok()?, wanted));
+                self.problem(
+                    "altered_file",
+                    format!(
+                        "{} at the top of the export has been altered.{}",
+                        file.name(),
+                        difference.unwrap_or_default()
+                    ),
+                );
+            }
         }
         let lost: Vec<&ClaimId> = rendered.supported.iter().filter(|id| !self.state.supported.contains(*id)).collect();
         if !lost.is_empty() {

@@ -61,13 +61,14 @@ impl Workbench {
             let store = &setup.store;
             let small =
                 |file: &&FileRef| store.path(&file.path).metadata().is_ok_and(|png| png.len() <= MAX_IMAGE_BYTES);
-            let pictures = run.files.iter().filter(|file| file.path.ends_with(".png")).filter(small);
-            let image = pictures.flat_map(|file| store.read(&file.path)).find(|bytes| bytes.starts_with(b"\x89PNG"));
+            let pictures = run.figures().filter(small);
+            let is_picture = |bytes: &Vec<u8>| bytes.starts_with(b"\x89PNG") || bytes.starts_with(b"%PDF");
+            let figure = pictures.flat_map(|file| store.read(&file.path)).find(is_picture);
             Trial {
                 reasons: faults(&setup.subject, &run),
                 files: run.files.iter().map(|file| file.path.trim_start_matches("trial/main/").to_owned()).collect(),
                 log: run.file("log.txt").and_then(|file| store.read_text(&file.path).ok()).unwrap_or_default(),
-                image,
+                figure,
                 measurements: run.measurements,
             }
         })

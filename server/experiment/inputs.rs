@@ -14,6 +14,11 @@ pub fn lacking_inputs(folder: &Folder, state: &State, experiment: &Experiment) -
     experiment.design.inputs.iter().filter(|path| !is_available(folder, state, path)).cloned().collect()
 }
 
+/// The experiment whose output an input is, if it is one.
+pub fn maker(path: &str) -> Option<ExperimentId> {
+    path.strip_prefix("experiments/")?.split('/').next()?.parse().ok()
+}
+
 fn is_available(folder: &Folder, state: &State, path: &str) -> bool {
     let intact = |file: &FileRef| file.path == path && folder.describe(path).is_ok_and(|found| found == *file);
     if path.starts_with("experiments/") {
@@ -29,7 +34,8 @@ fn is_available(folder: &Folder, state: &State, path: &str) -> bool {
 /// Inode, size, and the times of modification and of change.
 type Stamp = (u64, u64, [i64; 4]);
 
-/// Notices edits to `data/` and `lib/`. A file is hashed again only when its stamp has changed.
+/// Notices edits to `data/` and `lib/`, also through the outputs of other experiments.
+/// A file is hashed again only when its stamp has changed.
 #[derive(Default)]
 pub struct InputWatch(HashMap<String, (Stamp, String)>);
 
@@ -40,6 +46,13 @@ impl InputWatch {
         let mut outdated = Vec::new();
         for experiment in state.experiments.values() {
             for file in experiment.current().into_iter().flat_map(|attempt| &attempt.inputs) {
+                if let Some(maker) = maker(&file.path) {
+                    let made = state.experiments.get(&maker).and_then(|maker| maker.sound());
+                    if outdated.contains(&maker) || made.is_none_or(|attempt| !attempt.run.files.contains(file)) {
+                        outdated.push(experiment.id);
+                        break;
+                    }
+                }
                 if !file.path.starts_with("data/") && !file.path.starts_with("lib/") {
                     continue;
                 }

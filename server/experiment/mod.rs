@@ -18,7 +18,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Result, bail};
 pub use design::{check_design, design_hash, designed};
-pub use inputs::{InputWatch, lacking_inputs};
+pub use inputs::{InputWatch, lacking_inputs, maker};
 use interpreter::Interpreter;
 use serde::Deserialize;
 use slurm::Slurm;
@@ -49,7 +49,7 @@ pub struct Screening {
     /// The versions of Python and of the imported packages.
     versions: BTreeMap<String, String>,
     /// The versions of everything installed.
-    installed: BTreeMap<String, String>,
+    pub installed: BTreeMap<String, String>,
     /// Data files that the script names, if it has code to carry on without a file.
     optional_files: Vec<String>,
     /// The script reads whichever files a folder holds.
@@ -63,8 +63,8 @@ pub struct Trial {
     pub measurements: Measurements,
     pub files: Vec<String>,
     pub log: String,
-    /// The first PNG that the script wrote.
-    pub image: Option<Vec<u8>>,
+    /// The first PNG or PDF that the script wrote.
+    pub figure: Option<Vec<u8>>,
 }
 
 /// Runs the scripts of all projects.

@@ -56,6 +56,12 @@ impl Holder {
     /// None stands for the status object.
     async fn carry_out(self: &Arc<Self>, command: Command) -> Result<Option<Value>> {
         let (state, shelf) = (self.state(), self.desk.shelf.clone());
+        if matches!(
+            command,
+            Command::Render { .. } | Command::Claim { .. } | Command::Write { .. } | Command::Experiment { .. }
+        ) {
+            self.notice_changed_inputs().await?;
+        }
         match command {
             Command::Start => self.set_running("start", |status| status != Status::Running, None).await?,
             Command::Resume { stages } => {
@@ -174,6 +180,17 @@ impl Holder {
         Ok(None)
     }
 
+    /// The loop does this before each stage; a stopped project has nobody else to do it.
+    async fn notice_changed_inputs(&self) -> Result<()> {
+        let folder = self.folder().clone();
+        self.act("Files in data/ or lib/ have changed", move |draft| {
+            let outdated = experiment::InputWatch::default().outdated(&folder, &draft.state);
+            outdated.into_iter().for_each(|id| draft.push(Change::Outdated(id)));
+            Ok(())
+        })
+        .await
+    }
+
     async fn run_users_experiment(self: &Arc<Self>, title: String, code: String, design: Design) -> Result<Value> {
         let mut faults = experiment::check_design(&design);
         let (folder, state, planned) =
@@ -239,15 +256,8 @@ impl Holder {
 
     async fn offer_claim(self: &Arc<Self>, offer: Offer) -> Result<Value> {
         let (shelf, summary) = (self.desk.shelf.clone(), format!("The user's claim: {}", clip(&offer.text, 200)));
-        let folder = self.folder().clone();
         let claim = self
-            .act(summary, move |draft| {
-                experiment::InputWatch::default()
-                    .outdated(&folder, &draft.state)
-                    .into_iter()
-                    .for_each(|id| draft.push(Change::Outdated(id)));
-                Ok(evidence::offer_claim(draft, &shelf, offer, ClaimKind::Paper, None))
-            })
+            .act(summary, move |draft| Ok(evidence::offer_claim(draft, &shelf, offer, ClaimKind::Paper, None)))
             .await?;
         let warning = self.see_judged(Subject::Claim(claim.id), &claim.experiments).await?;
         let mut answer = derived::claim(&find(&self.state().claims, claim.id)?);

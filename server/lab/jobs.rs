@@ -52,7 +52,7 @@ impl Holder {
         let waiting =
             state.open_experiments.iter().filter_map(|id| state.experiments.get(id)).filter(|found| found.needs_run());
         let inputs = waiting.flat_map(|found| &found.design.inputs);
-        let makers = inputs.filter_map(|path| path.strip_prefix("experiments/")?.split('/').next()?.parse().ok());
+        let makers = inputs.filter_map(|path| crate::experiment::maker(path));
         for id in claims.chain(blocks).flatten().copied().chain(makers).filter(lacks_runs).collect::<BTreeSet<_>>() {
             self.start_job(id, JobKind::Soundness).await?;
         }

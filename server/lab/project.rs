@@ -51,7 +51,11 @@ pub struct Project(Arc<Inner>);
 
 /// Reads the rows that are new. A folder answers to its own name, also when it is a renamed copy.
 fn catch_up(replay: &mut Replay, folder: &Folder, id: &ProjectId) -> Result<()> {
-    replay.catch_up(folder.root(), |_| ())?;
+    let has_shrunk = folder.path(ledger::FILE).metadata().is_ok_and(|found| found.len() < replay.bytes);
+    // The file may have been restored from a copy since it was last read.
+    if replay.bytes == 0 || has_shrunk || replay.catch_up(folder.root(), |_| ()).is_err() {
+        *replay = Replay::of(folder.root())?;
+    }
     replay.state.id = id.clone();
     Ok(())
 }
@@ -133,6 +137,8 @@ impl Project {
         let mut access = self.0.access.lock().await;
         let mut replay = match &*access {
             Access::Held(holder) => return Ok(Some(holder.clone())),
+            // A Lab may have followed the ledger for weeks, so it checks the whole again before it writes.
+            Access::Followed(_) if self.0.shared.duty == Duty::Serve => Replay::default(),
             Access::Followed(replay) => Replay::clone(replay),
         };
         anyhow::ensure!(!self.0.shared.closing.is_cancelled(), "Warrant is stopping");
@@ -170,7 +176,7 @@ impl Project {
             blocking(move || -> Result<_> {
                 let before = replay.bytes;
                 catch_up(&mut replay, &project.folder, &project.id)?;
-                if replay.bytes > before {
+                if replay.bytes != before {
                     project.published.send_replace(Arc::new(status::as_found(&project.folder, &replay.state)));
                     project.journal.announce();
                 }

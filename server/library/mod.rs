@@ -15,9 +15,9 @@ pub use attach::{attach, rematch};
 pub use catalogue::{add_record, find_source, request_paper};
 pub use index::terms;
 pub use ingest::ingest;
-pub use pdf::{child_main, page_image};
+pub use pdf::{child_main, page_image, picture_of};
 pub use providers::{Direction, Found, Providers, Purpose};
-pub use shelf::Shelf;
+pub use shelf::{Shelf, opening_of};
 
 pub const MAX_FILE_BYTES: u64 = 200 << 20;
 

@@ -127,3 +127,11 @@ impl Shelf {
 fn version(source: &Source, depth: Depth) -> Option<&String> {
     if depth == Depth::Abstract { source.record.abstract_text.as_ref() } else { source.text().map(|text| &text.hash) }
 }
+
+/// What a source is about: its abstract, else the start of its text. Blocks.
+pub fn opening_of(source: &Source, folder: &Folder) -> String {
+    let start = || Some(String::from_utf8_lossy(&folder.read_recorded(source.text()?).ok()?).into_owned());
+    let text =
+        source.record.abstract_text.clone().or_else(start).unwrap_or_else(|| "Only its title is known.".to_owned());
+    crate::text::one_line(&crate::text::clip(&text, 1800))
+}

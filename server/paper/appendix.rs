@@ -104,7 +104,7 @@ fn measurements(state: &State, claim: &Claim, shown: &mut BTreeMap<String, Claim
 
 fn sources(writer: &mut Writer) -> String {
     let state = writer.state;
-    let cited = writer.cited.clone();
+    let (cited, claims) = (writer.cited.clone(), SupportedClaim::all(state));
     let is_listed = |source: &&Source| !source.pages_read.is_empty() && !cited.contains(&source.id);
     let uncited = state.sources.values().map(|source| &**source).filter(is_listed);
     let listed: Vec<&Source> =
@@ -116,7 +116,12 @@ fn sources(writer: &mut Writer) -> String {
         } else {
             format!("{} Not cited.", bibliography::reference(&source.record))
         };
-        tex += &format!("\\entry{{{}}} {name} Reading: {}.\n\n", source.id, source.reading());
+        let quoted = claims.iter().flat_map(|claim| &claim.passages).filter(|passage| passage.source == source.id);
+        let unread: BTreeSet<u32> =
+            quoted.map(|passage| passage.page).filter(|page| *page > 0 && !source.pages_read.contains(page)).collect();
+        let searched =
+            if unread.is_empty() { String::new() } else { format!("; single passages of p.~{}", join(unread, ", ")) };
+        tex += &format!("\\entry{{{}}} {name} Reading: {}{searched}.\n\n", source.id, source.reading());
     }
     match state.sources.len() - listed.len() {
         0 => tex,

@@ -121,6 +121,14 @@ fn limitations(state: &State) -> String {
 
 pub fn statements(state: &State) -> String {
     let models = join(state.models_used.iter().filter(|name| name.as_str() != REPLAY).map(|name| code(name)), ", ");
+    let (runs, rerun, computed) = match used_runs(state).is_empty() {
+        true => (" and the verdicts on them", String::new(), "References"),
+        false => (
+            ", and every script, input and output",
+            format!(", and its option {} repeats the cited experiments", code("--rerun")),
+            "Computed values were filled in from recorded runs, and references",
+        ),
+    };
     let mut usage = Vec::new();
     if state.is_scripted() {
         usage.push(
@@ -137,16 +145,15 @@ pub fn statements(state: &State) -> String {
     let head = state.head.replace(|c: char| !c.is_ascii_alphanumeric(), "");
     format!(
         "\\section*{{Code and data availability}}\n\n\
-         The project folder {} holds the ledger, the quoted passages, and every script, input and output. \
-         {} checks this paper against it offline, and its option {} repeats the cited experiments. \
+         The project folder {} holds the ledger, the quoted passages{runs}. \
+         {} checks this paper against it offline{rerun}. \
          This paper was rendered from the ledger at row {}, whose hash is\n\
          \\begin{{center}}\\small\\texttt{{{head}}}\\end{{center}}\n\n\
          \\section*{{Statement of AI use}}\n\n\
-         {} Computed values were filled in from recorded runs, and references were built from bibliographic records. \
+         {} {computed} were built from bibliographic records. \
          Responsibility for the content rests with those who publish it.\n\n",
         code(state.id.as_str()),
         code("warrant verify"),
-        code("--rerun"),
         state.last_row(),
         usage.join(" ")
     )

@@ -66,6 +66,11 @@ impl<'a> Writer<'a> {
         let mut line = Line::default();
         let mut pieces = markup::parse(text).into_iter().peekable();
         while let Some(piece) = pieces.next() {
+            // `[C7, S2]` cites S2 alone, for a sentence that uses only that part of the claim.
+            if matches!((&piece, pieces.peek()), (Piece::Cite(claims), Some(Piece::Source(sources))) if self.narrows(claims, sources))
+            {
+                continue;
+            }
             let Piece::Claim(id) = piece else {
                 self.piece(piece, &mut line);
                 continue;
@@ -124,6 +129,15 @@ impl<'a> Writer<'a> {
             Piece::Claim(_) => {}
             Piece::Anchor(anchor) => self.refer(&anchor, line),
         }
+    }
+
+    fn narrows(&self, claims: &[ClaimId], sources: &[SourceId]) -> bool {
+        let quoted: Vec<SourceId> = claims
+            .iter()
+            .filter_map(|id| SupportedClaim::get(self.state, *id))
+            .flat_map(|claim| claim.sources())
+            .collect();
+        sources.iter().all(|id| quoted.contains(id))
     }
 
     fn cite_claims(&mut self, ids: &[ClaimId], line: &mut Line) {

@@ -101,7 +101,10 @@ impl State {
         self.spent.tokens = self.spent.tokens.saturating_add(call.usage.total());
         match call.usd {
             Some(usd) => self.spent.usd += usd,
-            None => self.spent.unpriced_calls += 1,
+            None => {
+                self.spent.unpriced_calls += 1;
+                self.spent.unpriced_tokens = self.spent.unpriced_tokens.saturating_add(call.usage.total());
+            }
         }
         let ending = call.error.map(|error| format!(": {}", clip(&error, 200))).unwrap_or_default();
         let summary = format!("{}, {} tokens{ending}", call.model, call.usage.total());

@@ -115,6 +115,7 @@ pub struct Spent {
     pub calls: u64,
     /// Calls whose price was unknown, so that only their tokens are counted.
     pub unpriced_calls: u64,
+    pub unpriced_tokens: u64,
 }
 
 /// The counters that the controller's rules read.

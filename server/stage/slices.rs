@@ -64,10 +64,19 @@ pub fn of(work: &Work, task: &Task) -> Vec<Slice> {
             ),
             view.claims(40),
         ],
-        Role::Critic | Role::CoherenceReviewer => vec![view.paper(None), view.lint(), view.experiment_list()],
+        Role::Critic | Role::CoherenceReviewer => {
+            vec![view.paper(None), view.lint(), view.experiment_list(), view.pages()]
+        }
         // Cold: nothing of what the authors thought or planned.
         Role::Surveyor | Role::Auditor => {
-            return vec![view.paper(None), view.claims(40), view.experiment_list(), view.sources(20), view.lint()];
+            return vec![
+                view.paper(None),
+                view.claims(40),
+                view.experiment_list(),
+                view.sources(20),
+                view.lint(),
+                view.pages(),
+            ];
         }
     };
     let recalled = work
@@ -293,6 +302,15 @@ impl View<'_> {
         let folder = self.work.desk.owner.folder();
         let paths = folder.list("data").into_iter().take(12).chain(folder.list("lib").into_iter().take(8));
         slice("Data and shared modules", 2, paths.map(|path| describe::file(folder, &path)))
+    }
+
+    fn pages(&self) -> Slice {
+        let age = if self.state.paper_is_current() { "" } else { ", before the latest changes" };
+        slice(
+            "The PDF",
+            1,
+            self.state.paper.iter().map(|paper| format!("{} pages with references and appendices{age}.", paper.pages)),
+        )
     }
 
     fn lint(&self) -> Slice {

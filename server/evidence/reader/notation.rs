@@ -57,6 +57,11 @@ fn spell(written: &str) -> String {
         // Between words, a space can only be a thousands separator; in a table's row it parts two numbers.
         (pattern!(r"(\p{Ll}{2}\s+[1-9][0-9]{0,2}) ([0-9]{3}(?:\s+\p{L}|[.,;)](?:\s|$)))"), "$1,$2"),
         (pattern!("−"), "-"),
+        // Units as journals run them together.
+        (pattern!(r"([0-9]\s?)[oO]C\b"), "$1°C"),
+        (pattern!(r"([0-9]\s?[kmM]?[WJ]\s?/\s?\(?(?:c?m|k?g|mol)(?:\^?[23])?)(K|°C)\b"), "$1·$2"),
+        (pattern!(r"([0-9]\s?[kmM]?[WJN])(c?m|k?g|mol|K|sr)(\^?-[1-4])"), "$1 $2$3"),
+        (pattern!(r"\b((?:c?m|k?g|mol)\^?-[1-4])((?:K|s|sr)\^?-[1-4])"), "$1 $2"),
     ];
     for (rule, replacement) in rules {
         if rule.is_match(&text) {

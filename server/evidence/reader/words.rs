@@ -107,6 +107,13 @@ fn idiom(text: &str, word: &Word) -> Option<Quantity> {
             (0.5, Unit::default())
         }
         "half" => (0.5, Unit::after_number(rest.strip_prefix(" a")?.trim_start_matches('n'))?.0),
+        "tens" | "dozens" | "hundreds" | "thousands" | "millions" => {
+            let unit = Unit::after_number(rest.strip_prefix(" of")?)?.0;
+            (
+                scale(word.text.trim_end_matches('s')).unwrap_or(10.0),
+                Some(unit).filter(|unit| [Unit::times(), Unit::percent()].contains(unit))?,
+            )
+        }
         "an" if pattern!(r"^\s+order\s+of\s+magnitude").is_match(rest) => (1.0, Unit::after_number(rest)?.0),
         _ => return None,
     };
@@ -149,9 +156,14 @@ fn phrase(text: &str, words: &[Word]) -> Option<(Quantity, usize)> {
         let decimals: String = (length + 1..).map_while(digit).map(|digit| digit.to_string()).collect();
         value = format!("{value}.{decimals}").parse().ok()?;
         (length, exact) = (length + 1 + decimals.len(), true);
+    } else if length > 0 && [word(length), word(length + 1), word(length + 2)] == ["and", "a", "half"] {
+        (value, length, exact) = (value + 0.5, length + 3, true);
     } else if let Some(parts) = divisor(word(length)).filter(|_| length > 0) {
         // "A third method" is no fraction.
-        let ends_there = matches!(word(length + 1), "" | "of" | "as" | "the" | "that");
+        let ends_there = matches!(
+            word(length + 1),
+            "" | "of" | "as" | "the" | "that" | "less" | "more" | "lower" | "higher" | "smaller" | "larger"
+        );
         if ends_there || (!article && word(length).ends_with('s')) {
             (value, length, exact) = (value / parts, length + 1, true);
         } else if article {

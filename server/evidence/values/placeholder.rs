@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use super::{
+    Direction,
     evaluate::{Reference, Scope, Value},
-    parse::{Expression, parse},
+    parse::{Expression, is_comparison, parse},
     print::{Style, styled, with_unit},
 };
 use crate::{
     evidence::{
         constants,
-        reader::{Plain, Unit},
+        reader::{Plain, Unit, before},
     },
     project::{ids::ExperimentId, records::*, state::State},
     text::{clip, join, pattern},
@@ -57,6 +58,8 @@ impl Placeholder {
                 }
                 ("plain", _) => placeholder.style.plain = true,
                 ("bare", _) => placeholder.bare = true,
+                ("up", _) => placeholder.style.bound = Some(Direction::Upper),
+                ("down", _) => placeholder.style.bound = Some(Direction::Lower),
                 (unit, _) => placeholder.wanted_unit = Some(unit.to_owned()),
             }
         }
@@ -81,7 +84,7 @@ impl Placeholder {
             None if is_measured && (&value.unit, &unit) == (&celsius, &kelvin) => (1.0, 273.15),
             None => {
                 return Err(format!(
-                    "its unit {:?} does not convert to {wanted:?}; a filter is a unit, %, `digits 3`, `plain` or `bare`",
+                    "its unit {:?} does not convert to {wanted:?}; a filter is a unit, %, `digits 3`, `plain`, `bare`, `up` or `down`",
                     value.unit_text
                 ));
             }
@@ -125,6 +128,18 @@ impl Placeholder {
         if literals.len() > MAX_LITERALS {
             return Some(format!("it holds more than {MAX_LITERALS} typed numbers; compute it in the script"));
         }
+        let is_large =
+            |part: &Expression| matches!(part, Expression::Number(number) if number.abs().log10().abs() >= 2.0);
+        let rescales = |part: &&Expression| matches!(part, Expression::Call(name, factors) if matches!(name.as_str(), "*" | "/") && factors.iter().any(is_large));
+        if !self.value.unit.is_none()
+            && self.wanted_unit.as_deref() != Some("%")
+            && self.expression.parts().iter().any(rescales)
+        {
+            return Some(
+                "a power of ten changes the number and leaves the unit; convert with a filter, such as `| kW`"
+                    .to_owned(),
+            );
+        }
         let printed = |scope: &Scope| {
             self.compute(scope).ok().map(|value| {
                 value.reading.map(|reading| join(reading.numbers().iter().map(|number| format!("{number:.3e}")), " "))
@@ -136,7 +151,16 @@ impl Placeholder {
         // A name that only selects among a list's values adds no digits of its own.
         let selectors = selectors(&self.expression);
         let idle = self.scope.0.keys().find(|name| !selectors.contains(&name.as_str()) && !matters(name));
-        idle.map(|name| format!("{name} does not affect its value"))
+        // `max(x, 4)` follows x only far from where x is.
+        let counts = |part: &&Expression| matches!(part, Expression::Call(name, _) if is_comparison(name) || matches!(name.as_str(), "len" | "count" | "argmin" | "argmax"));
+        let nudged = |name: &String| {
+            self.scope
+                .altered(name, |index, number| if number == 0.0 { 1.0 } else { number * (1.2 + 0.01 * index as f64) })
+        };
+        let is_stuck = !literals.is_empty()
+            && !self.expression.parts().iter().any(counts)
+            && self.scope.0.keys().all(|name| printed(&nudged(name)) == now);
+        idle.or(self.scope.0.keys().next().filter(|_| is_stuck)).map(|name| format!("{name} does not affect its value"))
     }
 
     /// The list measurements that it reduces or prints as a whole, so that their range matters.
@@ -223,13 +247,26 @@ pub(super) fn swept(expression: &Expression, scope: &Scope) -> Vec<Reference> {
     }
 }
 
+/// "Below" and "above" are left out, since they as often name a threshold, which rounds the other way.
+fn worded_bound(lead: &str) -> Option<Direction> {
+    let upper = pattern!(r"(?i)\b(?:at most|within|no more than|(?:never|not) exceeds?)\s+(?:a factor of\s+)?\$?$")
+        .is_match(lead);
+    let lower = pattern!(r"(?i)\b(?:at least|no less than)\s+(?:a factor of\s+)?\$?$").is_match(lead);
+    upper.then_some(Direction::Upper).or(lower.then_some(Direction::Lower))
+}
+
 /// The text with its placeholders evaluated. One that cannot be is marked, never guessed.
 pub fn fill(text: &str, state: &State) -> String {
     let (mut filled, mut done) = (String::new(), 0);
     for (span, inner) in spans(text) {
         filled += &text[done..span.start];
-        filled += &Placeholder::read(inner, state)
-            .map_or_else(|_| "(no value)".to_owned(), |found| found.in_prose(&text[span.end..]));
+        filled += &Placeholder::read(inner, state).map_or_else(
+            |_| "(no value)".to_owned(),
+            |mut found| {
+                found.style.bound = found.style.bound.or(worded_bound(before(text, span.start)));
+                found.in_prose(&text[span.end..])
+            },
+        );
         done = span.end;
     }
     filled + &text[done..]

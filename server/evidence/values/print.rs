@@ -1,5 +1,6 @@
 //! Prints values with sensible significant figures.
 
+use super::Direction;
 use crate::{
     project::records::{Measurement, Reading},
     text::join,
@@ -15,6 +16,8 @@ pub struct Style {
     pub plain: bool,
     /// An input is printed as it was given.
     pub exact: bool,
+    /// A value worded as a bound is rounded so that the bound still holds.
+    pub bound: Option<Direction>,
 }
 
 fn magnitude(value: f64) -> i32 {
@@ -52,6 +55,13 @@ pub fn styled(value: f64, uncertainty: Option<f64>, style: Style) -> String {
         None => finest.max(last_digit(value)),
     };
     let uncertainty = uncertainty.filter(|_| !style.plain);
+    let steps = value / 10f64.powi(last);
+    let value =
+        match style.bound.filter(|_| uncertainty.is_none() && (steps - steps.round()).abs() > 1e-9 * steps.abs()) {
+            Some(Direction::Upper) => steps.ceil() * 10f64.powi(last),
+            Some(Direction::Lower) => steps.floor() * 10f64.powi(last),
+            None => value,
+        };
     let order = order.max(uncertainty.map_or(i32::MIN, magnitude));
     let order = if value == 0.0 { uncertainty.map_or(0, magnitude) } else { order };
     let exponent = if order < -4 || (order >= 6 && (last > 0 || order >= 15)) { order } else { 0 };

@@ -38,6 +38,11 @@ pub fn entries(text: &str) -> Vec<Entry> {
             _ => {
                 // Mendeley writes keys with spaces, or none.
                 let fields = pattern!(r"^[^,=]*,").replace(body, "");
+                // BibTeX takes its separator of names in any case, and the parser only in lower case.
+                let authors = pattern!(r"(?is)\bauthor\s*=.*?(?:[}\x22]\s*,\s*\w+\s*=|$)");
+                let fields = authors.replace(&fields, |found: &regex::Captures| {
+                    pattern!(r"\s(?:AND|And)\s").replace_all(&found[0], " and ").into_owned()
+                });
                 let source = format!("{strings}@misc{{key,{fields}}}");
                 entries.push((line, parse(&source, 3).or_else(|_| parse(&source, 2)).or_else(|_| parse(&source, 1))));
             }
@@ -76,7 +81,9 @@ fn parse(source: &str, groups: usize) -> Result<Record, String> {
 /// Drops font commands and braces, outside mathematics.
 fn unstyled(text: &str) -> String {
     let styles = pattern!(r"(\$[^$]*\$)|\\(?:emph|text(?:it|bf|sc|rm|tt|subscript)|mathrm|it|em|bf)\b|[{}]");
-    one_line(&styles.replace_all(text, "$1"))
+    // Zotero writes CO₂ as `CO$_{\textrm{2}}$`.
+    let script = pattern!(r"\$[_^]\{?\\(?:textrm|mathrm|text)\{([^{}$]*)\}\}?\$");
+    one_line(&styles.replace_all(&script.replace_all(text, "$1"), "$1"))
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ mod title;
 use anyhow::{Result, anyhow, bail};
 pub use child::child_main;
 pub use lines::superscript;
-pub use ocr::page_image;
+pub use ocr::{page_image, picture_of};
 use serde::{Deserialize, Serialize};
 
 use crate::{project::records::Record, runtime::blocking};

@@ -31,7 +31,12 @@ pub async fn page_image(folder: &Folder, source: &Source, page: u32) -> Result<V
     if !super::has_header(&pdf) {
         bail!("{id} is not a PDF, so its pages have no pictures; read its text instead");
     }
-    draw(&pdf, page as usize, "-png", VIEW_PIXELS).await
+    picture_of(&pdf, page).await
+}
+
+/// A page of any PDF as a PNG.
+pub async fn picture_of(pdf: &[u8], page: u32) -> Result<Vec<u8>> {
+    draw(pdf, page as usize, "-png", VIEW_PIXELS).await
 }
 
 async fn draw(pdf: &[u8], page: usize, format: &str, pixels: &str) -> Result<Vec<u8>> {

@@ -1,6 +1,6 @@
 //! Designing experiments and writing their code. Only the controller makes recorded runs.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Answer, Tool, explain, stated};
 use crate::{
-    experiment,
+    experiment, library,
     project::{event::Change, ids::*, records::*},
     stage::{describe, work::Work},
     text::{clip, join, likeness, pattern, tail},
@@ -131,6 +131,13 @@ fn screen(work: &mut Work, code: &str) -> Result<(), String> {
         .filter_map(|name| request(work, Wanted::Package, name, "A script imports it.").ok())
         .collect();
     if screening.reasons.is_empty() {
+        let is_there = |request: &&Arc<Request>| {
+            request.kind == Wanted::Package
+                && screening.installed.contains_key(&request.title.to_lowercase().replace('_', "-"))
+        };
+        for request in work.draft.state.open_requests().filter(is_there).cloned().collect::<Vec<_>>() {
+            work.draft.push(Change::Request(Request { open: false, ..Request::clone(&request) }));
+        }
         Ok(())
     } else {
         Err(format!("Not saved. {} {}", join(&screening.reasons, " "), join(requests, " ")))
@@ -149,7 +156,10 @@ fn try_script(work: &mut Work, id: ExperimentId, code: String) -> Answer {
         .wait(work.desk.services.workbench.trial(work.desk.owner.folder(), &experiment, &code))?
         .map_err(explain)?;
     work.draft.push(Change::Trial(id));
-    work.image = trial.image.filter(|_| work.model.sees_images);
+    work.image = match trial.figure.filter(|_| work.model.sees_images) {
+        Some(pdf) if pdf.starts_with(b"%PDF") => work.wait(library::picture_of(&pdf, 1))?.ok(),
+        png => png,
+    };
     let failed = trial.reasons.iter().any(|reason| reason.code != "time");
     // A failing edit must not cost the paper the results that it has.
     let has_results = experiment.attempts.last().is_some_and(|attempt| !attempt.has_faults());
@@ -201,7 +211,7 @@ pub struct EditScript {
 
 impl Tool for EditScript {
     const NAME: &str = "edit_script";
-    const PURPOSE: &str = "Replace parts of the script and make a trial run.";
+    const PURPOSE: &str = "Replace parts of the script, or none, and make a trial run.";
 
     fn run(self, work: &mut Work) -> Answer {
         let id = self.experiment;

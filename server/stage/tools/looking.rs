@@ -65,11 +65,7 @@ impl Show {
         listed
             .or_else(|| {
                 find(what, &state.sources, |source| {
-                    format!(
-                        "{}\n{}",
-                        describe::source(source),
-                        source.record.abstract_text.as_deref().unwrap_or_default()
-                    )
+                    format!("{}\n{}", describe::source(source), crate::library::opening_of(source, folder))
                 })
             })
             .or_else(|| find(what, &state.notes, |note| describe::note(note)))
