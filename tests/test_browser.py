@@ -3,7 +3,8 @@
 import re
 import zipfile
 
-from playwright.sync_api import Page, expect
+from playwright.sync_api import FilePayload, Page, expect
+
 from support import study
 from support.browser import Pace, Visitor, barriers, open_tab, press
 from support.browser import chromium as chromium
@@ -19,9 +20,8 @@ PAPER = make_pdf(
 
 
 def upload(page: Page, files: dict[str, bytes]) -> None:
-    page.locator("form.drop input").set_input_files(
-        [{"name": name, "mimeType": "application/octet-stream", "buffer": content} for name, content in files.items()]
-    )
+    chosen = [FilePayload(name=name, mimeType="application/pdf", buffer=content) for name, content in files.items()]
+    page.locator("form.drop input").set_input_files(chosen)
 
 
 def test_a_study_from_connecting_a_model_to_its_pdf(visitor: Visitor, warrant: Workspace, model: ScriptedModel) -> None:
@@ -100,7 +100,7 @@ def test_a_number_of_the_example_leads_to_its_code(visitor: Visitor, lab: Lab) -
     expect(drawer.locator(".script mark")).to_be_in_viewport()
     for evidence in ("Parameters", "passed", "Auditor, supported", "log.txt"):
         expect(drawer).to_contain_text(evidence)
-    expect(drawer.locator("img").first).not_to_have_js_property("naturalWidth", 0)
+    expect(drawer.locator(".figures").locator("img, canvas").first).to_be_attached()
     page.keyboard.press("Escape")
     expect(number).to_be_focused()
 

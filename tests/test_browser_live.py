@@ -1,6 +1,7 @@
 """Pages follow their project without disturbing the reader."""
 
 from playwright.sync_api import expect
+
 from support import study
 from support.browser import Visitor, press
 from support.browser import chromium as chromium

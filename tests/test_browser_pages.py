@@ -1,11 +1,13 @@
 """Every page of a project that is full of hostile markup: inert, accessible in both themes, and fit for a phone."""
 
 from playwright.sync_api import Page, expect
+
 from support import study
 from support.browser import Visitor, barriers
 from support.browser import chromium as chromium
 from support.browser import visitor as visitor
 from support.model import ScriptedModel, Turn
+from support.pages import crawl
 from support.pdf import make_pdf
 from support.replies import Answer, Reply, call, finish
 from support.workspace import Project, Workspace
@@ -22,7 +24,7 @@ PROJECT_PAGES = """
 / /paper /blocks/B1 /claims /claims/C1 /claims/C2 /sources /sources/S1 /experiments /experiments/E1?measurement=area
 /notebook /notebook?view=questions /notebook/H1 /stages /stages/1 /ledger /policy /steer /constitution /plan /files
 /files/data /files/data/page.html /settings /search?q=planted
-""".split()
+"""
 
 
 def hostile(turn: Turn) -> Answer:
@@ -64,9 +66,10 @@ def test_every_page(visitor: Visitor, warrant: Workspace, model: ScriptedModel) 
     model.otherwise = hostile
     project = furnish(warrant)
     lab, page = warrant.serve(), visitor.context.new_page()
-    base, faults = f"/projects/{project}", []
+    base = f"/projects/{project}"
+    faults = [str(served) for served in crawl(lab, project) if served.status != 200 or served.size > 200_000]
     visitor.expected.append("status of 404")
-    for path in LAB_PAGES + [base + path.rstrip("/") for path in PROJECT_PAGES]:
+    for path in LAB_PAGES + [base + path.rstrip("/") for path in PROJECT_PAGES.split()]:
         response = page.goto(lab.url + path)
         assert response and response.ok == (path != "/nothing-here"), path
         expect(page.locator("pdf-view:not(:has(.textLayer))")).to_have_count(0)
