@@ -26,6 +26,7 @@ from support.slab import (
     standings,
 )
 from support.study import SCRIPT, SOURCE
+from support.waiting import wait_for
 from support.workspace import Project, Workspace
 
 INVENTED = "0.741953"
@@ -153,7 +154,7 @@ def test_a_verdict_lapses_when_an_input_changes(project: Project, model: Scripte
     assert not re.search("The load (is|stays)", rendered(project))
 
     audits = len(model.of("auditor"))
-    project.run(4)
+    wait_for(lambda: project.run(1) and "candidate" not in standings(project).values(), "new verdicts")
     assert standings(project) == {"C1": "supported", "C2": "rejected"} and len(model.of("auditor")) > audits
     tex = rendered(project)
     assert "The load is 20." in tex and not re.search("load is 8|load is light|stays below", tex)
@@ -261,8 +262,11 @@ def test_nonsense_gives_a_paper_that_verifies_without_its_number(
     project.attach("discs.txt", SOURCE)
     project.attach("note.md", NOTE)
     assert experiment(project, SCRIPT, {"params": {"cells": 50, "width": 1.0}, "checks": ["area > 0"]})["sound"]
+    # With claims to build on, the nonsense reaches the writers and the auditor too.
+    claim(project, "The rule gives {{E1.area}}.")
+    claim(project, "Copper is dull.", quote=COPPER, source="S2")
     model.otherwise = Inventor(seed, faults=0.05)
     assert warrant.json("run", project, "--stages", stages, seconds=1200)["stage"] == stages
-    assert INVENTED in project.read("ledger.jsonl")
+    assert INVENTED in project.read("ledger.jsonl") and model.of("paper-writer")
     assert INVENTED not in rendered(project) + project.read("paper/references.bib")
     assert project.do("verify")["ok"]
