@@ -83,7 +83,7 @@ async function explainConflict(form, error) {
 
 // A lone button has no room for a message.
 function report(form, wasHeld, error) {
-  const message = error.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
+  const message = error.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)).replaceAll("`", "");
   if (wasHeld || !form.matches(".action")) return say(form, message, true);
   letGo(form);
   toast(message, true);
