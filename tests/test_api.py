@@ -64,9 +64,9 @@ def test_input_past_a_limit_is_refused_quickly_under_a_memory_cap(warrant: Works
     assert "1 MB" in project.do("experiment", "huge.txt", code=1)["error"]
 
     for expression in ["(" * 200 + "E1.a" + ")" * 200, "-" * 400 + "E1.a", "E1.a + " * 100_000 + "1"]:
-        offers = [{"text": "It is {{" + expression + "}}."}, {"text": "It is small.", "checks": [f"{expression} < 1"]}]
-        for offer in offers:
-            answer = lab.post(commands, {"command": "claim", "offer": {"quotes": [], "checks": []} | offer})
+        for text, checks in [("It is {{" + expression + "}}.", []), ("It is small.", [f"{expression} < 1"])]:
+            offer = {"text": text, "quotes": [], "checks": checks}
+            answer = lab.post(commands, {"command": "claim", "offer": offer})
             assert answer.status == 400 or answer.json["status"] == "rejected"
 
     design = warrant.write("design.json", '{"params": {"n": 1}, "checks": ["a < 1"]}')

@@ -1,6 +1,7 @@
 """The controller's rules, each against a model that tries to break it."""
 
 import json
+import random
 import re
 from collections import Counter
 from statistics import median
@@ -162,6 +163,12 @@ def test_a_repeated_query_is_served_from_cache_and_the_phase_is_left(warrant: Wo
     assert project.stages()[4]["phase"] != "literature_search" and "no progress" in project.stages()[4]["overridden"]
 
 
+def test_a_phase_that_was_left_gets_another_turn_when_no_other_pays(warrant: Workspace, model: ScriptedModel) -> None:
+    model.otherwise = study.review
+    model.on("paper-writer", lambda turn: study.review(turn) if len(model.of(turn.role)) > 3 else finish("draft_paper"))
+    assert study.with_source(warrant).run(code=None)["status"] == "complete"
+
+
 def test_reflection_comes_regularly_and_replans(warrant: Workspace, model: ScriptedModel) -> None:
     model.otherwise = lambda turn: finish("hypothesis")
     model.on("theorist", hypothesis)
@@ -201,7 +208,7 @@ def test_nonsense_with_faults_ends_in_a_paper_that_verifies(
     model.otherwise = Nonsense(seed, faults=0.2)
     project = study.with_source(warrant, min_stages=stages, stall_limit=0)
     status = warrant.json("run", project, "--stages", stages, seconds=900)
-    print(status, Counter(stage["outcome"] for stage in project.stages()))
+    print(status["phase_counts"], Counter(stage["outcome"] for stage in project.stages()))
     assert (status["status"], status["stage"]) == ("paused", stages)
     assert [render["error"] for render in project.changes("rendered") if render["error"]] == []
     assert project.do("render")["pages"] and project.do("verify")["ok"]
@@ -212,15 +219,17 @@ def test_briefs_stay_small_and_sharp_over_5000_productive_stages(warrant: Worksp
     fact = "Zirconia whiskers darken sharply under ultraviolet light."
     lines = [f"Sample {study.word(number)} of the coated discs emits weakly when polished." for number in range(5001)]
     lines[50] = fact
-    sizes: dict[int, int] = {}
+    sizes: dict[int, tuple[str, int]] = {}
+    chance = random.Random(1)
 
     def work(turn: Turn) -> Answer:
         model.turns.clear()
         if turn.role == "auditor":
             return judge(turn)
         stage = stage_of(turn)
-        sizes.setdefault(stage, turn.size)
-        following = ["literature_search", "hypothesis", "analyze_result"][stage % 3]
+        sizes.setdefault(stage, (turn.role, turn.size))
+        phases = ["literature_search", "hypothesis", "analyze_result"]
+        following = phases[0] if stage < 50 else chance.choice(phases)
         quoted = {"source": "S1", "quote": lines[stage]}
         made = {
             "deep-reader": call("take_notes", notes=[quoted | {"note": lines[stage]}]),
@@ -233,13 +242,16 @@ def test_briefs_stay_small_and_sharp_over_5000_productive_stages(warrant: Worksp
     model.otherwise = work
     project = warrant.new(max_stages=6000, max_usd=1000)
     project.attach("samples.txt", "Samples\n\n" + "\n\n".join(lines))
-    project.run(49)
-    project.do("force", "literature_search")
-    assert warrant.json("run", project, "--stages", 4951, seconds=3000)["stage"] == 5000
+    assert warrant.json("run", project, "--stages", 5000, seconds=3000)["stage"] == 5000
     assert [note["stage"] for note in project.changes("note") if note["text"] == fact] == [50]
-    early, late = (median(sizes[n] for n in span if n in sizes) for span in (range(200, 700), range(4501, 5001)))
-    print(f"median prompt: {early} bytes early, {late} late, ratio {late / early:.3f}", project.status())
-    assert late <= 1.2 * early
+    # Roles differ in size, so a change in their mix could hide growth from the overall median.
+    for role in ["", "deep-reader", "theorist", "analyst", "planner"]:
+        early, late = (
+            median(size for stage, (name, size) in sizes.items() if stage in span and role in ("", name))
+            for span in (range(200, 701), range(4501, 5001))
+        )
+        print(f"median prompt of {role or 'all'}: {early} bytes early, {late} late, ratio {late / early:.3f}")
+        assert late <= 1.2 * early
 
     model.otherwise = lambda turn: finish()
     study.plan(project, "(theorist) Consider what ultraviolet light does to whiskers.")

@@ -18,13 +18,9 @@ def test_every_role_opens_within_a_small_window_and_only_the_auditor_judges(
     warrant: Workspace, model: ScriptedModel
 ) -> None:
     def answer(turn: Turn) -> Answer:
-        return (
-            study.experimental(turn)
-            if "Look around" not in turn.task
-            else finish(ready_to_close=True)
-            if turn.step
-            else judge(turn)
-        )
+        if "Look around" not in turn.task:
+            return study.experimental(turn)
+        return finish(ready_to_close=True) if turn.step else judge(turn)
 
     model.otherwise = answer
     project = study.with_source(warrant, stall_limit=0)
