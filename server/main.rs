@@ -12,6 +12,7 @@ mod project;
 mod ralph;
 mod runtime;
 mod sandbox;
+mod scratch;
 mod settings;
 mod setup;
 mod stage;

@@ -58,7 +58,7 @@ async fn export(visit: Visit, form: Fields) -> Served<Response> {
     }
     let (project, with_sources) = (visit.project.clone(), form.has("with_sources"));
     let archive = blocking(move || -> anyhow::Result<File> {
-        let scratch = tempfile::tempdir().context("cannot make a temporary folder for the export")?;
+        let scratch = crate::scratch::Scratch::new().context("cannot make a temporary folder for the export")?;
         let path = scratch.path().join("export.zip");
         paper::export(project.folder(), &project.state(), &path, with_sources)?;
         // The open file outlives its folder.

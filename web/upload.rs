@@ -14,7 +14,6 @@ use axum::{
     routing::post,
 };
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 
 use super::{Served, guard::text, visit::Visit};
@@ -23,6 +22,7 @@ use crate::{
     library::MAX_FILE_BYTES,
     project::folder::safe_name,
     runtime::blocking,
+    scratch::Scratch,
 };
 
 /// Leaves room for multipart headers around a file of the largest size.
@@ -64,8 +64,8 @@ async fn data(visit: Visit, multipart: Multipart) -> Result<Json<Vec<Value>>, Re
 }
 
 /// The files last as long as the returned folder.
-async fn receive(mut multipart: Multipart) -> Result<(TempDir, Vec<Upload>), Rejection> {
-    let folder = blocking(tempfile::tempdir).await.map_err(unwritable)?;
+async fn receive(mut multipart: Multipart) -> Result<(Scratch, Vec<Upload>), Rejection> {
+    let folder = blocking(Scratch::new).await.map_err(unwritable)?;
     let mut files = Vec::new();
     while let Some(field) = multipart.next_field().await.map_err(unreadable)? {
         if field.name() != Some("file") {

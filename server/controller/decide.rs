@@ -74,8 +74,12 @@ impl Situation<'_> {
         self.state.stages.back().map_or(Phase::RenderPaper, |stage| stage.record.assignment.task.phase)
     }
 
+    fn idle_rounds(&self, phase: Phase) -> u32 {
+        self.state.pace.idle_by_phase[phase as usize] / IDLE_STAGES_PER_PHASE
+    }
+
     fn is_tired(&self, phase: Phase) -> bool {
-        self.state.pace.idle_by_phase[phase as usize] >= IDLE_STAGES_PER_PHASE
+        self.idle_rounds(phase) > 0
     }
 
     /// Rule 1.
@@ -264,7 +268,7 @@ impl Situation<'_> {
     /// The nearest phase that can work: first one with work waiting, earlier before later, since inputs come from there.
     fn nearest(&self, wanted: Phase) -> Option<Task> {
         let mut phases = self.state.policy.ranked(self.last_phase());
-        phases.sort_by_key(|phase| (self.is_tired(*phase), (*phase as usize).abs_diff(wanted as usize)));
+        phases.sort_by_key(|phase| (self.idle_rounds(*phase), (*phase as usize).abs_diff(wanted as usize)));
         let rested = phases.iter().filter(|phase| !self.is_tired(**phase));
         rested
             .clone()
@@ -284,8 +288,11 @@ impl Situation<'_> {
             Some(task) if self.is_tired(wanted) => {
                 let mut others = self.state.policy.ranked(self.last_phase());
                 others.retain(|phase| *phase != wanted && *phase != self.last_phase());
-                others.sort_by_key(|phase| self.is_tired(*phase));
-                let other = others.into_iter().find_map(|phase| self.tasks.of(phase));
+                others.sort_by_key(|phase| self.idle_rounds(*phase));
+                // Once every phase is tired they take turns, so that none is left for good.
+                let is_due =
+                    |phase: &Phase| wanted == self.last_phase() || self.idle_rounds(*phase) < self.idle_rounds(wanted);
+                let other = others.into_iter().filter(is_due).find_map(|phase| self.tasks.of(phase));
                 (
                     other.or(Some(task)),
                     format!("Three stages of {wanted} brought no progress, so the learned policy chose."),

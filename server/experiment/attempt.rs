@@ -140,7 +140,7 @@ impl Workbench {
     }
 }
 
-fn temporary_store() -> Result<(tempfile::TempDir, Folder)> {
+fn temporary_store() -> Result<(crate::scratch::Scratch, Folder)> {
     let place = temporary_folder()?;
     let store = Folder::open(place.path())?;
     Ok((place, store))

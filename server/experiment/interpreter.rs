@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Stdio,
     sync::Arc,
@@ -11,13 +10,13 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
-use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 use crate::{
     project::folder::Folder,
     runtime::blocking,
     sandbox::{Confined, Limits, Sandbox},
+    scratch::Scratch,
     settings::{Settings, data_folder},
     text::{join, one_line, sha256, tail},
 };
@@ -113,7 +112,7 @@ impl Interpreter {
     }
 
     /// A temporary folder with one of Warrant's own scripts ready to run in it. Blocks.
-    pub fn prepare_own(&self, code: &str) -> Result<(TempDir, Confined)> {
+    pub fn prepare_own(&self, code: &str) -> Result<(Scratch, Confined)> {
         let place = temporary_folder()?;
         let confined = self.prepare(place.path(), code, OWN_SCRIPT_LIMITS, None)?;
         Ok((place, confined))
@@ -169,8 +168,6 @@ fn read_fonts(folder: &Path) -> Option<FontList> {
 }
 
 /// Only its owner can enter it. Blocks.
-pub fn temporary_folder() -> Result<TempDir> {
-    let private = fs::Permissions::from_mode(0o700);
-    let made = tempfile::Builder::new().prefix("warrant-run-").permissions(private).tempdir();
-    made.map_err(|error| anyhow!("cannot make a temporary folder ({}); check TMPDIR", error.kind()))
+pub fn temporary_folder() -> Result<Scratch> {
+    Scratch::new().map_err(|error| anyhow!("cannot make a temporary folder ({}); check TMPDIR", error.kind()))
 }

@@ -42,7 +42,7 @@ pub struct Claim(pub File);
 
 impl Claim {
     pub fn take(folder: &Folder) -> Result<Option<Self>> {
-        let file = File::options().create(true).truncate(false).write(true).open(folder.path(LOCK));
+        let file = File::options().create(true).truncate(false).read(true).write(true).open(folder.path(LOCK));
         let file =
             file.context("cannot write in the project's folder; check its permissions and the free disk space")?;
         match file.try_lock() {

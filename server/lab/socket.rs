@@ -52,6 +52,11 @@ pub struct Listener {
 impl Listener {
     /// Blocks. The socket's name goes into the lock file.
     pub fn bind(claim: &Claim) -> Result<Self> {
+        // A holder that was killed has left its socket behind.
+        let left = std::io::read_to_string(&claim.0).ok().and_then(|text| named_in_lock(&text));
+        if let Some(path) = left.filter(|path| std::os::unix::net::UnixStream::connect(path).is_err()) {
+            let _ = std::fs::remove_file(path);
+        }
         let name = format!("{:016x}", fastrand::u64(..));
         let path = private_folder()?.join(&name);
         let socket = UnixListener::bind(&path).with_context(|| format!("cannot listen at {}", path.display()))?;

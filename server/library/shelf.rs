@@ -92,6 +92,13 @@ impl Shelf {
         passages.collect()
     }
 
+    /// Brings the index up to date ahead of a search, unless that is under way.
+    pub fn prepare(&self, state: &State) {
+        if let Ok(mut indexed) = self.indexed.try_lock() {
+            self.update(&mut indexed, state);
+        }
+    }
+
     fn update(&self, indexed: &mut Indexed, state: &State) {
         let Indexed { index, parts } = indexed;
         parts.retain(|(id, depth), (known, handle)| {

@@ -67,7 +67,7 @@ impl ClaudeCli {
     async fn attempt(&self, request: &Request) -> Result<Answer, Failure> {
         let system = action::system(request);
         let prepared = blocking(move || -> io::Result<_> {
-            let folder = tempfile::Builder::new().prefix("warrant-claude").tempdir()?;
+            let folder = crate::scratch::Scratch::new()?;
             std::fs::write(folder.path().join(SYSTEM_FILE), system)?;
             let errors = std::fs::File::create(folder.path().join(ERROR_FILE))?;
             Ok((folder, errors))

@@ -7,7 +7,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail};
-use tempfile::TempDir;
 
 use super::{
     document::{self, TEX},
@@ -21,6 +20,7 @@ use crate::{
     },
     runtime::blocking,
     sandbox::{Confined, Limits, Sandbox},
+    scratch::Scratch,
     settings::Settings,
     setup,
     text::{clip, one_line, pattern},
@@ -61,7 +61,7 @@ async fn typeset(folder: &Folder, state: &State, settings: &Settings) -> Result<
 }
 
 struct Build {
-    scratch: TempDir,
+    scratch: Scratch,
     program: PathBuf,
     trees: Vec<PathBuf>,
     epoch: i64,
@@ -74,10 +74,7 @@ impl Build {
         let missing = "pdflatex is not on PATH; run `warrant setup`, or install TeX Live";
         let program = setup::find_program("pdflatex").context(missing)?.canonicalize().context(missing)?;
         let mut build = Self {
-            scratch: tempfile::Builder::new()
-                .prefix("warrant-tex")
-                .tempdir()
-                .context("cannot make a folder for TeX")?,
+            scratch: Scratch::new().context("cannot make a folder for TeX")?,
             trees: tex_trees(&program),
             program,
             epoch: document::date(state).as_second(),

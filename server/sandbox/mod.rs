@@ -155,7 +155,7 @@ fn find_backend(choice: Choice) -> Result<Backend> {
 }
 
 fn probe(backend: Backend) -> Result<()> {
-    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let scratch = crate::scratch::Scratch::new().context("cannot make a temporary folder")?;
     let (folder, log) = (scratch.path().canonicalize()?.join("work"), scratch.path().join("log"));
     fs::create_dir(&folder)?;
     let confined = Confined {

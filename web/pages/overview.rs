@@ -84,6 +84,8 @@ struct PhaseCount {
 }
 
 async fn overview(visit: Visit) -> OverviewPage {
+    let (shelf, snapshot) = (visit.project.shelf().clone(), visit.state.clone());
+    tokio::task::spawn_blocking(move || shelf.prepare(&snapshot));
     let folder = visit.project.folder().clone();
     let log = blocking(move || read_end(&folder, "logs/warrant.log", LOG_BYTES)).await;
     let (state, prose) = (&visit.state, Prose::new(&visit.state));

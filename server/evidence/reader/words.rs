@@ -160,10 +160,8 @@ fn phrase(text: &str, words: &[Word]) -> Option<(Quantity, usize)> {
         (value, length, exact) = (value + 0.5, length + 3, true);
     } else if let Some(parts) = divisor(word(length)).filter(|_| length > 0) {
         // "A third method" is no fraction.
-        let ends_there = matches!(
-            word(length + 1),
-            "" | "of" | "as" | "the" | "that" | "less" | "more" | "lower" | "higher" | "smaller" | "larger"
-        );
+        let ends_there = matches!(word(length + 1), "" | "of" | "as" | "the" | "that" | "less" | "more")
+            || (word(length + 1).ends_with("er") && (word(length) == "quarter" || word(length + 2) == "than"));
         if ends_there || (!article && word(length).ends_with('s')) {
             (value, length, exact) = (value / parts, length + 1, true);
         } else if article {
