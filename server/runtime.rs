@@ -12,6 +12,12 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
     }
 }
 
+/// Like `blocking`, for work of about a millisecond. The runtime's other tasks move to another thread and this one
+/// stays, which spares the loop two thread switches each time.
+pub fn briefly<T>(work: impl FnOnce() -> T) -> T {
+    tokio::task::block_in_place(work)
+}
+
 /// Locks even after a panic elsewhere, so that one project's fault cannot spread.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -1,7 +1,7 @@
 //! Small helpers for text that every module needs.
 
 use std::{
-    fmt::Display,
+    fmt::{Display, Write},
     hash::{DefaultHasher, Hash, Hasher},
 };
 
@@ -70,7 +70,11 @@ pub fn one_line(text: &str) -> String {
 }
 
 pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    let mut joined = String::new();
+    for (index, item) in items.into_iter().enumerate() {
+        let _ = write!(joined, "{}{item}", if index == 0 { "" } else { separator });
+    }
+    joined
 }
 
 /// "1 page", "2 pages".

@@ -88,8 +88,8 @@ pub fn auditable(state: &State) -> impl Iterator<Item = Subject> {
 /// The sections that have no paragraph yet, in the order in which they are best written.
 pub fn missing_sections(state: &State) -> Vec<Section> {
     use Section::*;
-    let computed =
-        state.supported.iter().filter_map(|id| state.claims.get(id)).any(|claim| !claim.experiments.is_empty());
+    let computed = state.pace.results > 0
+        && state.supported.iter().filter_map(|id| state.claims.get(id)).any(|claim| !claim.experiments.is_empty());
     let written = |section: Section| {
         let is_body = |content: &Content| matches!(content, Content::Paragraph { .. } | Content::Title { .. });
         state.section(section).any(|block| !block.review.is_rejected() && is_body(&block.content))

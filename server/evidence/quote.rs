@@ -100,16 +100,28 @@ fn is_whole(text: &str, span: &Range<usize>) -> bool {
 }
 
 pub fn find(text: &str, quote: &str) -> Option<Range<usize>> {
-    find_with(text, quote, Spacing::Exact)
+    // Folding a long text costs more than the rest of a stage, so the places of the quote's longest word come first.
+    let anchor =
+        quote.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|word| word.len()).filter(|word| !word.is_empty());
+    let reach = 2 * quote.len() + 40;
+    let places = anchor.into_iter().flat_map(|anchor| text.match_indices(anchor)).take(text.len() / (8 * reach));
+    let near =
+        places.map(|(at, _)| text.floor_char_boundary(at.saturating_sub(reach))..text.floor_char_boundary(at + reach));
+    let verbatim = text.find(quote.trim()).map(|at| at..at + quote.trim().len());
+    verbatim
+        .into_iter()
+        .chain(near)
+        .chain(std::iter::once(0..text.len()))
+        .find_map(|part| find_in(text, part, quote, Spacing::Exact))
 }
 
 /// A PDF stores no spaces, so its text can lack one or have one too many.
 pub fn find_in_pdf(text: &str, quote: &str) -> Option<Range<usize>> {
-    find(text, quote).or_else(|| find_with(text, quote, Spacing::Guessed))
+    find(text, quote).or_else(|| find_in(text, 0..text.len(), quote, Spacing::Guessed))
 }
 
-fn find_with(text: &str, quote: &str, spacing: Spacing) -> Option<Range<usize>> {
-    let (folded, wanted) = (Folded::of(text, spacing), Folded::of(quote, spacing).text);
+fn find_in(text: &str, part: Range<usize>, quote: &str, spacing: Spacing) -> Option<Range<usize>> {
+    let (folded, wanted) = (Folded::of(&text[part.clone()], spacing), Folded::of(quote, spacing).text);
     let bare = wanted.trim_matches('\'');
     let first = bare.chars().next().filter(|_| bare.contains(char::is_alphanumeric))?;
     // A quote may begin with a capital where the source's sentence goes on, and the reverse.
@@ -117,8 +129,8 @@ fn find_with(text: &str, quote: &str, spacing: Spacing) -> Option<Range<usize>> 
     let recased = format!("{flipped}{}", &bare[first.len_utf8()..]);
     [bare, &recased].into_iter().find_map(|wanted| {
         folded.text.match_indices(wanted).find_map(|(at, _)| {
-            let last = folded.origins[at + wanted.len() - 1];
-            let span = folded.origins[at]..text.ceil_char_boundary(last + 1);
+            let last = part.start + folded.origins[at + wanted.len() - 1];
+            let span = part.start + folded.origins[at]..text.ceil_char_boundary(last + 1);
             is_whole(text, &span).then_some(span)
         })
     })

@@ -127,11 +127,14 @@ impl Chat {
         match dialect.calls {
             _ if request.tools.is_empty() => {}
             Calls::Native => {
-                let functions = request
-                    .tools
-                    .iter()
-                    .map(|tool| json!({"name": tool.name, "description": tool.description, "parameters": tool.schema}));
-                body["tools"] = functions.map(|function| json!({"type": "function", "function": function})).collect();
+                // `json!` would copy each schema value by value.
+                let declared = request.tools.iter().map(|tool| {
+                    let mut declared =
+                        json!({"type": "function", "function": {"name": tool.name, "description": tool.description}});
+                    declared["function"]["parameters"] = tool.schema.clone();
+                    declared
+                });
+                body["tools"] = declared.collect();
             }
             Calls::Schema => {
                 let format = json!({"name": "action", "schema": action::schema(&request.tools)});

@@ -45,7 +45,11 @@ impl Folder {
 
     pub fn read(&self, relative: &str) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        open_regular(&self.resolve(relative)?)
+        // A file at the top that is no link cannot lead outside, and the loop reads several before each stage.
+        let direct =
+            (is_plain(relative) && !relative.contains('/')).then(|| open_regular(&self.path(relative)).ok()).flatten();
+        direct
+            .map_or_else(|| self.resolve(relative).map(|path| open_regular(&path)), |file| Ok(Ok(file)))?
             .and_then(|mut file| file.read_to_end(&mut bytes))
             .with_context(|| format!("cannot read {relative}"))?;
         Ok(bytes)

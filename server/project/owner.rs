@@ -1,6 +1,10 @@
 //! The task that owns a project's ledger. Everything else sends it events, which are acknowledged after fsync.
 
-use std::{any::Any, sync::Arc};
+use std::{
+    any::Any,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
@@ -15,7 +19,7 @@ use super::{
     ledger::{self, Row, Writer},
     state::State,
 };
-use crate::runtime::blocking;
+use crate::runtime::briefly;
 
 type Make = Box<dyn FnOnce(&State) -> Result<Option<Event>> + Send>;
 
@@ -110,14 +114,9 @@ async fn own(
     mut inbox: mpsc::UnboundedReceiver<Commit>,
 ) {
     while let Some(Commit { make, held, done }) = inbox.recv().await {
-        let (state, folder) = (published.borrow().clone(), folder.clone());
-        let outcome;
-        (writer, outcome) = blocking(move || {
-            let outcome =
-                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| append(&folder, &mut writer, &state, make)));
-            (writer, outcome.unwrap_or_else(|_| Err(anyhow!("an internal error kept a change out of the ledger"))))
-        })
-        .await;
+        let state = published.borrow().clone();
+        let outcome = briefly(|| catch_unwind(AssertUnwindSafe(|| append(&folder, &mut writer, &state, make))));
+        let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("an internal error kept a change out of the ledger")));
         let outcome = outcome.map(|state| {
             let Some(state) = state else { return };
             state

@@ -15,6 +15,8 @@ const MAX_TURNS: u32 = 30;
 const MAX_CALLS_PER_TURN: usize = 24;
 /// Malformed replies in a row that are answered with their error. One more wastes the stage.
 const PATIENCE: u32 = 2;
+/// Turns in a row that record nothing, and are refused or repeat the turn before, after which the stage is ended.
+const FRUITLESS_TURNS: u32 = 5;
 const IMAGE_BYTES: usize = 6000;
 const FULL: &str = "Your context is full. Call yield now, and say where the task stands.";
 
@@ -47,7 +49,7 @@ pub async fn hold(mut work: Work, opening: Opening, toolkit: &'static Toolkit) -
         messages,
         max_output: work.model.max_output,
     };
-    let (mut malformed, mut full) = (0, false);
+    let (mut malformed, mut fruitless, mut full, mut last_calls) = (0, 0, false, Vec::new());
     for _ in 0..MAX_TURNS {
         let (reply, tokens) = match meter::ask(&work, &request, size).await? {
             Asked::Replied(reply, tokens) => (Reply::clone(&reply), tokens),
@@ -60,7 +62,7 @@ pub async fn hold(mut work: Work, opening: Opening, toolkit: &'static Toolkit) -
             + reply.calls.iter().map(|call| call.arguments.len() + 60).sum::<usize>();
         work.room = threshold.saturating_sub(size);
         let (mut results, complaint);
-        let answered = reply.clone();
+        let (answered, deltas) = (reply.clone(), work.draft.deltas().len());
         (work, (results, complaint)) = work.aside(move |work| answer(work, &answered, toolkit, full)).await;
         malformed = if complaint.is_some() { malformed + 1 } else { 0 };
         if work.ending.is_some() {
@@ -68,6 +70,14 @@ pub async fn hold(mut work: Work, opening: Opening, toolkit: &'static Toolkit) -
         }
         if let Some(complaint) = complaint.as_ref().filter(|_| malformed > PATIENCE || reply.refusal.is_some()) {
             return Ok(Work { ending: Some(Ending::Wasted(clip(complaint, 500))), ..work });
+        }
+        let calls: Vec<(String, String)> =
+            reply.calls.iter().map(|call| (call.name.clone(), call.arguments.clone())).collect();
+        let in_vain = work.draft.deltas().len() == deltas
+            && (calls == last_calls || results.iter().all(|result| result.is_error));
+        (fruitless, last_calls) = (if in_vain { fruitless + 1 } else { 0 }, calls);
+        if fruitless >= FRUITLESS_TURNS {
+            return Ok(yielded(work, "The stage went round in circles."));
         }
         let added: usize = results
             .iter()

@@ -4,15 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 
 use super::{Halt, work::Work};
 use crate::{
     controller::Budget,
-    model::{Failure, Reply, Request, Trouble, Usage},
+    model::{Failure, Message, Reply, Request, Trouble, Usage},
     project::{event::Event, folder::Folder, owner::Owner, records::ModelCall},
-    runtime::blocking,
-    text::sha256,
+    runtime::briefly,
 };
 
 /// Names the call under way, so that it is charged even if the process dies.
@@ -78,10 +78,30 @@ fn mark(folder: &Folder, in_flight: &InFlight) -> Result<()> {
     Ok(std::os::unix::fs::FileExt::write_all_at(&file, padded.as_bytes(), 0)?)
 }
 
+/// Equal for identical requests. A role's tools are fixed, so their names stand for them.
+fn fingerprint(model: &str, request: &Request) -> Result<String> {
+    let mut hasher = Sha256::new();
+    let mut add = |bytes: &[u8]| {
+        hasher.update(bytes.len().to_le_bytes());
+        hasher.update(bytes);
+    };
+    [model, &request.system]
+        .into_iter()
+        .chain(request.tools.iter().map(|tool| tool.name))
+        .for_each(|text| add(text.as_bytes()));
+    for message in &request.messages {
+        match message {
+            Message::User(text) => add(text.as_bytes()),
+            other => add(&serde_json::to_vec(other)?),
+        }
+    }
+    Ok(hex::encode(hasher.finalize()))
+}
+
 /// `bytes` is the size of the request's text.
 pub async fn ask(work: &Work, request: &Request, bytes: usize) -> Result<Asked, Halt> {
     let (owner, model) = (&work.desk.owner, &work.model);
-    let hash = sha256(serde_json::to_vec(&(&model.name, request)).map_err(anyhow::Error::from)?);
+    let hash = fingerprint(&model.name, request)?;
     if let Some(reply) = owner.state().replies.get(&hash) {
         return Ok(Asked::Replied(reply.clone(), None));
     }
@@ -143,9 +163,9 @@ async fn call(work: &Work, request: &Request, reservation: &ModelCall) -> Result
     if let Err(why) = Budget::admit(&state, reservation.usage.total(), reservation.usd) {
         return Ok(Ok(Asked::OverBudget(why)));
     }
-    let (folder, marker) =
-        (owner.folder().clone(), InFlight { calls_before: state.spent.calls, reservation: reservation.clone() });
-    *in_flight = Some(blocking(move || mark(&folder, &marker).map(|()| marker)).await?);
+    let marker = InFlight { calls_before: state.spent.calls, reservation: reservation.clone() };
+    briefly(|| mark(owner.folder(), &marker))?;
+    *in_flight = Some(marker);
     owner.journal().doing(format!("Stage {} ({}): waiting for {}", work.number, work.role, model.name));
     let (charge, outcome) = match model.ask(request).await {
         Ok(answer) => {

@@ -26,7 +26,7 @@ use crate::{
     controller::{Assignment, Role},
     library::Shelf,
     project::owner::Owner,
-    runtime::lock,
+    runtime::{briefly, lock},
 };
 
 /// What the stages of one project share.
@@ -77,8 +77,7 @@ pub async fn run(desk: &Arc<Desk>, assignment: Assignment, role: Role) -> Result
     let work = if role == Role::Auditor {
         audit::stage(work).await?
     } else {
-        let task = assignment.task.clone();
-        let (work, opening) = work.aside(move |work| brief::opening(work, &task)).await;
+        let opening = briefly(|| brief::opening(&work, &assignment.task));
         conversation::hold(work, opening, Toolkit::of(role)).await?
     };
     Ok(commit::stage(work, base, assignment, began.elapsed().as_secs_f64()).await?)

@@ -26,6 +26,13 @@ pub enum Ending {
     OverBudget(String),
 }
 
+#[derive(serde::Serialize)]
+struct LogLine<'a> {
+    kind: &'a str,
+    name: Option<&'a str>,
+    text: &'a str,
+}
+
 pub struct Work {
     pub desk: Arc<Desk>,
     pub draft: Draft,
@@ -103,7 +110,7 @@ impl Work {
         self.desk
             .owner
             .journal()
-            .append(path, format!("{}\n", serde_json::json!({"kind": kind, "name": name, "text": text})));
+            .append(path, serde_json::to_string(&LogLine { kind, name, text }).unwrap_or_default() + "\n");
     }
 
     pub fn gate(&self) -> Gate<'_> {

@@ -16,6 +16,7 @@ use crate::{
     text::{clip, likeness},
 };
 
+const QUESTIONS_PER_STAGE: usize = 4;
 const KEPT_OBJECTIONS: usize = 6;
 
 #[derive(Deserialize, JsonSchema)]
@@ -102,6 +103,11 @@ impl Tool for RecordQuestion {
     const PURPOSE: &str = "Record an open question.";
 
     fn run(self, work: &mut Work) -> Answer {
+        if work.draft.changes().iter().filter(|change| matches!(change, Change::Question(_))).count()
+            >= QUESTIONS_PER_STAGE
+        {
+            return Err("That is enough questions for one stage. Call finish.".to_owned());
+        }
         let text = fresh(work, &self.question, "question")?;
         let id = work.draft.new_id(|state| &state.questions);
         work.draft.push(Change::Question(Question { id, text, for_user: self.for_user, answer: None }));
