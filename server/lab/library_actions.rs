@@ -2,12 +2,15 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
 
 use anyhow::{Context, Result};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{Refusal, Upload, holder::Holder};
 use crate::{
@@ -29,8 +32,8 @@ const PAPERS: &str = "papers/fundamental";
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
 /// A file counts as whole when it has not changed for this long.
 const SETTLING: Duration = Duration::from_millis(300);
-/// Files attached by one ledger row. Their texts wait in memory until then.
-const BATCH: usize = 16;
+/// Files are attached in order. This many may wait in memory behind a slow one, such as a scan.
+const READ_AHEAD: usize = 24;
 
 type Stamps = BTreeMap<String, (u64, Option<SystemTime>)>;
 
@@ -85,15 +88,16 @@ impl Holder {
     }
 
     async fn attach_files(&self, files: Vec<Upload>) -> Result<Vec<Value>> {
-        let at_once = std::thread::available_parallelism().map_or(2, usize::from);
-        let readings = files.into_iter().map(|file| async move {
-            let reading = tokio_util::task::AbortOnDropHandle::new(tokio::spawn({
-                let file = file.clone();
-                async move { library::ingest(&file.path, &file.name).await }
+        let readers = Arc::new(Semaphore::new(std::thread::available_parallelism().map_or(2, usize::from) + 1));
+        let readings = files.into_iter().map(move |file| {
+            let (name, readers) = (file.name.clone(), readers.clone());
+            let reading = AbortOnDropHandle::new(tokio::spawn(async move {
+                let _turn = readers.acquire().await;
+                library::ingest(&file.path, &file.name).await
             }));
-            (file.name, reading.await.map_err(anyhow::Error::from).flatten())
+            async move { (name, reading.await.map_err(anyhow::Error::from).flatten()) }
         });
-        let mut batches = std::pin::pin!(stream::iter(readings).buffered(at_once * 2).ready_chunks(BATCH));
+        let mut batches = std::pin::pin!(stream::iter(readings).buffered(READ_AHEAD).ready_chunks(READ_AHEAD));
         let mut answers = Vec::new();
         while let Some(batch) = batches.next().await {
             let (folder, shelf) = (self.folder().clone(), self.desk.shelf.clone());
