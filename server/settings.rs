@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use crate::text::{decode, join};
+use crate::text::{decode, join, pattern};
 
 const FILE: &str = "warrant.toml";
 const SAVED_FILE: &str = "model.toml";
@@ -25,6 +25,9 @@ pub struct Settings(BTreeMap<String, String>);
 impl Settings {
     pub fn load() -> Result<Self> {
         let mut values = read_file(Path::new(FILE))?;
+        for name in values.keys().filter(|name| !is_known(name)) {
+            tracing::warn!("{FILE}: there is no setting {:?}, so it is ignored", name.to_lowercase());
+        }
         let environment = std::env::vars_os().filter_map(|(name, value)| {
             Some((name.to_str()?.strip_prefix("WARRANT_")?.to_owned(), value.into_string().ok()?))
         });
@@ -72,6 +75,15 @@ impl Settings {
         file.persist(folder.join(SAVED_FILE))?;
         Ok(())
     }
+}
+
+fn is_known(name: &str) -> bool {
+    let known = pattern!(
+        "(?x)^(PROJECTS|PYTHON|EXECUTOR|SANDBOX|TOKEN|(ALLOWED|DOWNLOAD)_HOSTS|LITERATURE|CONTACT_EMAIL|PARALLEL_RUNS|TRIAL_SECONDS
+        |MODEL(_(URL|KEY|CONTEXT|TIMEOUT|PRICE|IMAGES|TOOLS|FOR_.+))?|(SEMANTIC_SCHOLAR|ARXIV|OPENALEX|CROSSREF)_(URL|KEY)
+        |RUN_(SECONDS|PROCESSES|(MEMORY|OUTPUT|DISK)_MB)|SLURM_(PARTITION|ACCOUNT|CPUS|MEMORY|GPUS|TIME))$"
+    );
+    known.is_match(name)
 }
 
 fn read_file(path: &Path) -> Result<BTreeMap<String, String>> {

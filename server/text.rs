@@ -77,6 +77,19 @@ pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> 
     joined
 }
 
+/// Whether `word` stands in `text` on its own, in any case.
+pub fn has_word(text: &str, word: &str) -> bool {
+    let (text, word) = (text.to_lowercase(), word.to_lowercase());
+    // A citation mark or a year may cling to a word, but a letter or a further digit may not.
+    let joins = |neighbour: Option<char>, edge: Option<char>| {
+        neighbour.zip(edge).is_some_and(|(a, b)| a.is_alphanumeric() && a.is_numeric() == b.is_numeric())
+    };
+    text.match_indices(&word).any(|(at, _)| {
+        !joins(text[..at].chars().next_back(), word.chars().next())
+            && !joins(text[at + word.len()..].chars().next(), word.chars().next_back())
+    })
+}
+
 /// "1 page", "2 pages".
 pub fn counted(count: impl Display, noun: &str) -> String {
     let count = count.to_string();

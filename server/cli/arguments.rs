@@ -45,19 +45,19 @@ pub struct Serve {
 
 #[derive(Args)]
 pub struct Budgets {
-    /// No closing before this many stages [default: 1000]
+    /// No closing before this many stages
     #[arg(long, value_name = "N")]
     pub min_stages: Option<u32>,
-    /// No stage past this many [default: 5000]
+    /// No stage past this many
     #[arg(long, value_name = "N")]
     pub max_stages: Option<u32>,
-    /// The spending cap in dollars [default: 100]
+    /// The spending cap in dollars
     #[arg(long, value_name = "X")]
     pub max_usd: Option<f64>,
-    /// The token cap [default: 100,000 for each stage allowed]
+    /// The token cap
     #[arg(long, value_name = "N")]
     pub max_tokens: Option<u64>,
-    /// Stop after this many stages without progress; 0 means never [default: 25]
+    /// Stop after this many stages without progress; 0 means never
     #[arg(long, value_name = "N")]
     pub stall_limit: Option<u32>,
 }
@@ -77,6 +77,8 @@ pub enum Action {
     /// Replay the example study in a new project, with no key or network
     Demo,
     /// Create a project and print its ID
+    ///
+    /// By default it has 1,000 to 5,000 stages, $100, 100,000 tokens for each stage allowed, and a stall limit of 25.
     New {
         #[arg(long, allow_hyphen_values = true)]
         title: String,
@@ -180,6 +182,8 @@ pub enum OnProject {
         #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
         check: Vec<String>,
     },
+    /// List a project's claims, with the reasons for those refused
+    Claims { id: String },
     /// Take a claim, and what rests on it, out of the paper
     Withdraw {
         id: String,
@@ -284,6 +288,7 @@ impl OnProject {
         | Answer { id, .. }
         | Force { id, .. }
         | Set { id, .. }
+        | Claims { id }
         | Lint { id }
         | Render { id }
         | Export { id, .. }) = self;

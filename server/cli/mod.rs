@@ -18,7 +18,8 @@ use self::{
 use crate::{
     evidence,
     lab::{Duty, Lab, NewProject, Refusal},
-    project::{derived, folder::Folder, ids::ProjectId, ledger},
+    model::Model,
+    project::{derived, folder::Folder, ids::ProjectId, ledger, state::State},
     runtime::blocking,
     settings::Settings,
     setup,
@@ -79,7 +80,7 @@ async fn act(lab: Lab, action: Action, json: bool) -> Result<Option<Output>> {
             setup::install(&lab.settings(), &with).await?;
             output::checks(&lab.checks().await)
         }
-        Action::Doctor => output::checks(&lab.checks().await),
+        Action::Doctor => output::checks(&doctor(&lab).await),
         Action::Demo => running::demo(&lab).await?,
         Action::Run { id, stages } => running::run(&lab, &lab.project(&id).await?, stages).await?,
         Action::New { title, question, budgets } => {
@@ -107,6 +108,18 @@ async fn act(lab: Lab, action: Action, json: bool) -> Result<Option<Output>> {
         }
         Action::OnProject(action) => on_project::act(&lab.project(action.id()).await?, action).await?,
     }))
+}
+
+/// The checks, and whether a model server that the user named answers. A hosted provider is not called.
+async fn doctor(lab: &Lab) -> Vec<setup::Check> {
+    let mut checks = lab.checks().await;
+    let is_named = |model: &Model| lab.settings().get("MODEL_URL").is_some() || model.name.starts_with("ollama/");
+    if let Some(model) = lab.model(&State::default()).filter(is_named)
+        && let Err(detail) = model.probe().await
+    {
+        checks.push(setup::Check { name: "server", ok: false, required: false, detail, fix: None });
+    }
+    checks
 }
 
 /// A project by its ID, or any folder that holds one, an unpacked export included.

@@ -58,6 +58,11 @@ pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
     let (folder, state) = (project.folder().clone(), project.state());
     let (command, show): (Command, fn(Value) -> Output) = match action {
         OnProject::Status { .. } => return Ok(output::status(derived::status(&state))),
+        OnProject::Claims { .. } => {
+            let claims: Vec<Value> = state.claims.values().map(|claim| derived::claim(claim)).collect();
+            let lines = claims.iter().map(|claim| output::judged(claim.clone()).text);
+            return Ok(Output::done(json!(claims), join(lines, "\n")));
+        }
         OnProject::Pause { .. } => (Command::Pause, output::status),
         OnProject::Resume { .. } => (Command::Resume { stages: None }, |status| {
             output::say("It runs while a Lab or `warrant run` is running.");
@@ -96,8 +101,17 @@ pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
             let quotes = source.into_iter().zip(quote).map(|(source, quote)| Quote { source, quote }).collect();
             (Command::Claim { offer: Offer { text, quotes, checks: check } }, output::judged)
         }
-        OnProject::Withdraw { claim, why: None, .. } => (Command::Withdraw { claim }, output::status),
-        OnProject::Withdraw { claim, why: Some(why), .. } => (Command::Dispute { claim, why }, output::status),
+        OnProject::Withdraw { claim, why, .. } => {
+            let resting =
+                state.manuscript().filter(|block| block.review.is_supported() && block.claims.contains(&claim));
+            resting.for_each(|block| {
+                output::say(&format!(
+                    "{} of the {} section cites {claim}, and leaves the paper.",
+                    block.id, block.section
+                ))
+            });
+            (why.map_or(Command::Withdraw { claim }, |why| Command::Dispute { claim, why }), output::status)
+        }
         OnProject::Write { section, text, replaces, .. } => {
             (Command::Write { section, replaces, content: Content::Paragraph { text } }, output::judged)
         }

@@ -73,17 +73,23 @@ pub fn status(status: Value) -> Output {
         format!("{}{scripted}\n  id       {}", field(&status, "title"), field(&status, "id")),
         format!("  status   {}. {}", field(&status, "status"), field(&status, "reason")),
         format!(
-            "  stages   {} of {} to {}: {}",
+            "  stages   {} (minimum {}, maximum {}): {}",
             status["stage"],
             status["min_stages"],
             status["max_stages"],
             join(phases, ", ")
         ),
-        format!("  spent    {} (caps: ${}, {} tokens)", spending(&status), status["max_usd"], status["max_tokens"]),
         format!(
-            "  evidence {}, {}",
+            "  spent    {} (caps: ${}, {} tokens)",
+            spending(&status),
+            status["max_usd"].as_f64().unwrap_or_default(),
+            status["max_tokens"]
+        ),
+        format!(
+            "  evidence {}, {}, {} awaiting audit",
             counted(&status["sources"], "source"),
-            counted(&status["supported_claims"], "supported claim")
+            counted(&status["supported_claims"], "supported claim"),
+            status["pending_claims"]
         ),
     ];
     lines.extend(items(&status, "open_requests").map(|request| {

@@ -52,7 +52,10 @@ impl Situation<'_> {
     fn decide(&self) -> Decision {
         let state = self.state;
         if self.is_surveyed() && state.stage_count() >= state.options.budget.min_stages && state.paper_is_current() {
-            return Decision::Stop(Status::Complete, "A cold survey found the constitution met.".to_owned());
+            return Decision::Stop(
+                Status::Complete,
+                "A reviewer in a fresh context found that the paper meets its constitution.".to_owned(),
+            );
         }
         self.wrap_up()
             .or_else(|| self.stall())

@@ -33,10 +33,6 @@ named_enum!(Role {
 });
 
 impl Phase {
-    pub fn may_record_claims(self) -> bool {
-        self >= Self::AnalyzeResult
-    }
-
     pub fn following(self) -> Self {
         Self::ALL[(self as usize + 1) % Self::ALL.len()]
     }

@@ -3,7 +3,7 @@
 use super::quote;
 use crate::{
     project::records::Reason,
-    text::{clip, pattern},
+    text::{clip, has_word, pattern},
 };
 
 /// Shorter runs in quotation marks are terms, not quotations.
@@ -12,7 +12,8 @@ const QUOTATION_WORDS: usize = 4;
 /// `known` holds the cited passages, the cited sources' records and the user's question.
 pub fn judge(text: &str, known: &str) -> Vec<Reason> {
     let mut reasons = Vec::new();
-    for found in pattern!(r#""([^"]+)"|“([^”]+)”|``(.+?)''"#).captures_iter(text) {
+    for found in pattern!(r#""([^"]+)"|“([^”]+)”|``(.+?)''|‘(.+?)’\B|«([^»]+)»|\B'([^']+)'\B"#).captures_iter(text)
+    {
         let quoted =
             found.iter().skip(1).flatten().next().map_or("", |inner| inner.as_str()).trim_end_matches(['.', ',']);
         if quoted.split_whitespace().count() >= QUOTATION_WORDS
@@ -27,12 +28,13 @@ pub fn judge(text: &str, known: &str) -> Vec<Reason> {
         }
     }
     let reference = pattern!(
-        r"(\p{Lu}[\p{L}'-]+)\s+et\s+al\b|(\p{Lu}[\p{L}'-]+)(?:\s+\(|,\s+)(?:1[6-9]|20)[0-9]{2}[a-z]?[);]|(\b10\.[0-9]{4,9}/[^\s,;)]*[^\s,;).]|https?://[^\s,;)]*[^\s,;).])"
+        r"(?x) (\p{Lu}[\p{L}'-]+) \s+et\s+al\b (?:\.?,?\s*\(?((?:1[6-9]|20)[0-9]{2})[a-z]?[);])?
+        | (\p{Lu}[\p{L}'-]+) (?:\s+\(|,\s+) ((?:1[6-9]|20)[0-9]{2})[a-z]?[);]
+        | (\b10\.[0-9]{4,9}/[^\s,;)]*[^\s,;).] | https?://[^\s,;)]*[^\s,;).])"
     );
-    let known = deunicode::deunicode(known).to_lowercase();
+    let known = deunicode::deunicode(known);
     for found in reference.captures_iter(text) {
-        let name = found.iter().skip(1).flatten().next().map_or("", |name| name.as_str());
-        if !known.contains(&deunicode::deunicode(name).to_lowercase()) {
+        if !found.iter().skip(1).flatten().all(|part| has_word(&known, &deunicode::deunicode(part.as_str()))) {
             let message = format!(
                 "\"{}\" refers to work that is not among the cited sources. Cite a claim or a source by its ID; the bibliography is built from the library.",
                 clip(&found[0], 80)

@@ -6,14 +6,15 @@ use super::{
     attribution,
     gate::{Gate, list_in_prose},
     number_rule::{Grounds, Register},
-    values::{Check, Placeholder, Reference, cells},
+    reader::{Plain, before, quantities},
+    values::{Check, Placeholder, Reference, cells, fill},
 };
 use crate::{
     paper::{
         check_math,
         markup::{Piece, parse},
     },
-    project::{ids::*, records::*},
+    project::{ids::*, records::*, state::State},
     text::{clip, join, pattern},
 };
 
@@ -31,9 +32,10 @@ struct Contents {
 }
 
 impl Contents {
-    fn read(&mut self, markup: &str) -> String {
+    fn read(&mut self, markup: &str, state: &State) -> String {
         let mut text = String::new();
-        for piece in parse(markup) {
+        let mut pieces = parse(markup).into_iter();
+        while let Some(piece) = pieces.next() {
             match piece {
                 Piece::Text(words) => text += &words,
                 Piece::Math(math) => {
@@ -41,9 +43,28 @@ impl Contents {
                     text += &format!("${math}$");
                 }
                 // A citation may print as nothing, so what stands on its two sides is read as joined.
-                Piece::Cite(ids) => self.claims.extend(ids),
+                Piece::Cite(ids) => {
+                    text.truncate(text.trim_end().len());
+                    self.claims.extend(ids);
+                }
                 Piece::Claim(id) => {
                     self.claims.insert(id);
+                    let mut following = String::new();
+                    for piece in pieces.clone() {
+                        match piece {
+                            Piece::Text(words) => following += &words,
+                            Piece::Math(math) => following += &format!("${math}$"),
+                            Piece::Cite(_) => following.truncate(following.trim_end().len()),
+                            _ => break,
+                        }
+                    }
+                    let sentence = state.claims.get(&id).map_or("", |claim| claim.filled.trim_end_matches('.'));
+                    if is_changed_between(before(&text, text.len()), sentence, &fill(&following, state)) {
+                        let message = format!(
+                            "The text beside {{{{{id}}}}} changes a number in it. Set the claim off as a sentence of its own."
+                        );
+                        self.reasons.push(Reason::new("altered_placeholder", message));
+                    }
                     text += " ; ";
                 }
                 Piece::Source(ids) => {
@@ -72,7 +93,7 @@ impl Gate<'_> {
             return Block { content, review: Review::refused(vec![reason]), ..block };
         }
         let mut contents = Contents::default();
-        contents.texts = block.content.prose().iter().map(|markup| contents.read(markup)).collect();
+        contents.texts = block.content.prose().iter().map(|markup| contents.read(markup, self.state)).collect();
         let mut register = Register::Prose;
         if let Content::Equation { math, grounds, .. } = &block.content {
             contents.check_math(math);
@@ -203,6 +224,15 @@ impl Gate<'_> {
             _ => Ok(()),
         }
     }
+}
+
+/// Whether a sentence's numbers read otherwise when it stands between two texts.
+fn is_changed_between(lead: &str, sentence: &str, following: &str) -> bool {
+    let read = |text: &str| quantities(&Plain::of(text));
+    let together = read(&format!("{}{sentence}{following}", lead.replace('$', "")));
+    read(sentence)
+        .iter()
+        .any(|alone| !together.iter().any(|found| (found.value, &found.own_unit) == (alone.value, &alone.own_unit)))
 }
 
 fn refers_to_exhibit(content: &Content) -> bool {

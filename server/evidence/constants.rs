@@ -41,13 +41,7 @@ pub fn by_name(name: &str) -> Option<&'static Constant> {
 
 /// Whether `quantity` is, to the digits typed, a constant that `text` names.
 pub fn is_named(quantity: &Quantity, text: &str) -> bool {
-    let text = text.to_lowercase();
-    let stands_as_word = |name: &str| {
-        let is_letter = |c: Option<char>| c.is_some_and(char::is_alphabetic);
-        text.match_indices(name).any(|(at, _)| {
-            !is_letter(text[..at].chars().next_back()) && !is_letter(text[at + name.len()..].chars().next())
-        })
-    };
+    let stands_as_word = |name: &str| crate::text::has_word(text, name);
     // Fewer digits would match by chance, except beside a large power of ten.
     let fewest = if quantity.value.abs().log10().abs() > 5.0 { 1 } else { 3 };
     let decimals = quantity.significant_digits.clamp(fewest, 15) - 1;

@@ -116,6 +116,7 @@ fn describe_experiment(experiment: &Experiment, used: &BTreeSet<(ExperimentId, S
         experiment.attempts.len(),
         attempt.outcome()
     );
+    let _ = writeln!(text, "Its title, which the paper prints: {}", experiment.title);
     let json = |params: &Params| clip(&serde_json::Value::Object(params.clone()).to_string(), 800);
     let _ = writeln!(
         text,

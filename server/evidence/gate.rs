@@ -119,7 +119,7 @@ impl Gate<'_> {
             });
             if let Some(label) = measurement.label.iter().chain(&unit).find(|label| !is_printable(label, self.state)) {
                 let message = format!(
-                    "The label or unit {:?} of {}.{} holds a number. Say it in words that need none, in the script.",
+                    "The label or unit {:?} of {}.{} holds a number, a quotation or a reference. Say it in words that need none, in the script.",
                     clip(label, 80),
                     reference.experiment,
                     reference.name
@@ -136,12 +136,8 @@ impl Gate<'_> {
     /// The passages, the records of the sources and the user's question, as one text.
     pub(super) fn known_words<'p>(&self, passages: impl Iterator<Item = &'p Passage>, sources: &[SourceId]) -> String {
         let records = sources.iter().filter_map(|id| self.state.sources.get(id)).map(|source| {
-            format!(
-                "{}\n{}\n{}",
-                source.record.title,
-                join(&source.record.authors, ", "),
-                source.record.doi.as_deref().unwrap_or_default()
-            )
+            let Record { title, authors, doi, year, .. } = &source.record;
+            format!("{title}\n{}\n{}\n{}", join(authors, ", "), join(doi, ""), join(year, ""))
         });
         join(passages.map(|passage| passage.text.clone()).chain(records).chain([self.state.user_words()]), "\n\n")
     }

@@ -20,5 +20,5 @@ pub use gate::{Gate, offer_claim, refresh};
 pub use number_rule::is_printable;
 pub use placing::{offer_block, place_block, remove_block};
 pub use supported::{SupportedClaim, accepted_blocks};
-pub use values::{cells, check_names, design_check, fill, placeholders, preview, show};
+pub use values::{cells, check_names, design_check, fill, placeholders, preview, show, value_at};
 pub use verify::{Report, verify};

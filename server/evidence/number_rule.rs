@@ -156,10 +156,17 @@ fn direction(quantity: &Quantity, text: &str) -> Option<Direction> {
     let lead = before(text, quantity.span.start).to_lowercase();
     let lead = pattern!(r"(?:\ba\s+factor\s+of\s+|±\s*)$").replace(&lead, "");
     let upper = pattern!(
-        r"(?:\bbetween\s+\S+(?:\s+\S+)?\s+and|\b(?:agrees?|agreement|accurate|converged|matche[sd])\s+(?:\S+\s+){0,5}to|\b(?:within|below|under|beneath|at\s+most|up\s+to|(?:less|smaller|lower|fewer|better|shorter|thinner)\s+than(?:\s+or\s+equal\s+to)?)|<=?|≤)\s*$"
+        r"(?x)(?: \bbetween\s+\S+(?:\s+\S+)?\s+and
+        | \b(?:from|range(?:\s+of)?)\s+[-0-9.e]+\s*\S*\s*(?:to|-)
+        | \b(?:agrees?|agreement|accurate|converged|matche[sd])\s+(?:\S+\s+){0,5}to
+        | \b(?:within|below|under|beneath|at\s+most|up\s+to)
+        | \b(?:less|smaller|lower|fewer|better|shorter|thinner|colder|cooler|weaker|narrower)\s+than(?:\s+or\s+equal\s+to)?
+        | <=? | ≤ )\s*$"
     );
     let lower = pattern!(
-        r"(?:\b(?:between|above|over|beyond|at\s+least|exceed(?:s|ed|ing)?|(?:more|greater|larger|higher|worse|longer|thicker)\s+than(?:\s+or\s+equal\s+to)?)|>=?|≥)\s*$"
+        r"(?x)(?: \b(?:between|from|range(?:\s+of)?|reach(?:es|ed)?|above|over|beyond|at\s+least|exceed(?:s|ed|ing)?)
+        | \b(?:more|greater|larger|higher|worse|longer|thicker|hotter|warmer|stronger|wider)\s+than(?:\s+or\s+equal\s+to)?
+        | >=? | ≥ )\s*$"
     );
     let rest = &text[quantity.span.end..];
     let (is_upper, words_start) = match (upper.find(&lead), lower.find(&lead)) {
@@ -169,8 +176,16 @@ fn direction(quantity: &Quantity, text: &str) -> Option<Direction> {
         _ if pattern!(r"^\s+(?:or|and)\s+(?:more|greater|higher|above)\b").is_match(rest) => (false, lead.len()),
         _ => return None,
     };
-    let negated = pattern!(r"(?:\b(?:no|not|never|nowhere|cannot|without)|n't)\s+(?:\w+\s+){0,2}$")
-        .is_match(&lead[..words_start]);
+    let negated =
+        pattern!(r"(?:\b(?:no|not|never|nowhere|cannot|without|fail(?:s|ed)?|unable)|n't)\s+(?:\w+\s+){0,2}$")
+            .is_match(&lead[..words_start]);
+    // "From" opens a bound only as a range, and "reaches" only when it is denied.
+    let opens_range = pattern!(r"^\s*(?:to\s|-)").is_match(rest);
+    if (!opens_range && pattern!(r"^(?:from|range)\s*(?:of\s*)?$").is_match(&lead[words_start..]))
+        || (!negated && lead[words_start..].starts_with("reach"))
+    {
+        return None;
+    }
     Some(if is_upper == negated { Direction::Lower } else { Direction::Upper })
 }
 
@@ -186,7 +201,9 @@ fn refusal(quantity: &Quantity, plain: &Plain) -> Reason {
     Reason::new("unsupported_number", format!("\"{written}\" is in none of the evidence. {advice}"))
 }
 
-/// Whether text that no auditor has judged, such as a label, obeys the number rule.
+/// Whether text that no auditor has judged, such as a label, obeys the number rule and cites nothing.
 pub fn is_printable(text: &str, state: &State) -> bool {
-    !text.contains("{{") && Grounds::new(state).judge(text, &[], Register::Prose).is_empty()
+    !text.contains("{{")
+        && Grounds::new(state).judge(text, &[], Register::Prose).is_empty()
+        && super::attribution::judge(text, &state.user_words()).is_empty()
 }

@@ -155,6 +155,10 @@ fn results_enter_only_as_honest_placeholders_and_tested_bounds() {
         ("The gap never exceeds 2%.", &[close], ""),
         ("It is within 1% of the exact flux.", &[close], "unsupported_number"),
         ("The gap is more than 2%.", &[close], "unsupported_number"),
+        ("The gap never reaches 2%.", &[close], ""),
+        ("It fails to come within 2%.", &[close], "unsupported_number"),
+        ("It lies in the range 0.3–0.4.", &["0.3 < E1.flux < 0.4"], ""),
+        ("It falls from 0.3, and reaches 0.3.", &["0.3 < E1.flux < 0.4"], "unsupported_number"),
         ("The gap is 2%.", &[close], "unsupported_number"),
         ("The power is above 1.2 kW.", &["E1.power > 1200"], ""),
         ("The power is above 1200 K.", &["E1.power > 1200"], "unsupported_number"),
@@ -174,6 +178,7 @@ fn results_enter_only_as_honest_placeholders_and_tested_bounds() {
         ("It is {{E1.sly}}.", &[], "number_in_label"),
         ("It is {{E1.nothing}}.", &[], "unknown_measurement"),
         ("As Smith et al. found, it is {{E1.flux}}.", &[], "unknown_reference"),
+        ("It is {{E1.flux}}, ‘the best of all fluxes’.", &[], "unsupported_quotation"),
         ("No crossing exists.", &["not found(E1.crossing)"], ""),
         ("Copper shines.", &[], "no_evidence"),
     ];
@@ -224,6 +229,33 @@ fn the_number_rule_covers_every_kind_of_block() {
         let block = json!({"id": "B1", "section": section, "content": content, "claims": [], "experiments": [], "sources": [], "review": {}});
         let block = with_gate("", |gate| gate.block(serde_json::from_value(block).unwrap()));
         assert_eq!(code(&block.review), wanted, "{content}");
+    }
+}
+
+#[test]
+fn markup_that_prints_as_nothing_cannot_join_numbers() {
+    let mut state = state("");
+    state.claims.insert(Id(1), Claim { id: Id(1), filled: "The share is 0.42.".to_owned(), ..Claim::default() }.into());
+    state.supported.insert(Id(1));
+    let shelf = Shelf::new(Folder::open(&std::env::temp_dir()).unwrap());
+    let outcome = |text: &str| {
+        let content = json!({"kind": "paragraph", "text": text});
+        let block = json!({"id": "B1", "section": "results", "content": content, "claims": [], "experiments": [], "sources": [], "review": {}});
+        code(&Gate { state: &state, shelf: &shelf }.block(serde_json::from_value(block).unwrap()).review).to_owned()
+    };
+    assert_eq!(outcome("{{C1}}, and the flux is {{E1.flux}} [C1]."), "");
+    for text in ["It is - [C1]{{E1.flux}}.", "{{E1.flux}} [C1]e3", "{{C1}}e3", "{{C1}} million", "{{C1}} [C1] percent"]
+    {
+        assert_eq!(outcome(text), "altered_placeholder", "{text}");
+    }
+}
+
+#[test]
+fn a_named_author_must_be_in_the_evidence() {
+    let passage = "Polished copper, as Stone et al. (2020) found, shines.";
+    assert_eq!(code(&judged(passage, "Stone et al. (2020) saw copper shine.", &[]).review), "");
+    for text in ["Li et al. saw copper shine.", "Stone et al. (2019) saw copper shine."] {
+        assert!(judged(passage, text, &[]).review.has_code(&["unknown_reference"]), "{text}");
     }
 }
 

@@ -228,7 +228,8 @@ impl Inspection<'_> {
         // An export has a second copy of the sources, at its top, and that is the one that gets submitted.
         let export = self.folder.root().ancestors().nth(2).filter(|_| self.folder.root().ends_with("anc/evidence"));
         for (file, top) in render.files.iter().filter_map(|file| Some((file, export?.join(file.name())))) {
-            if top.exists() && !hash_file(&top).is_ok_and(|hash| hash == file.hash) {
+            // A PDF there is the reader's own, compiled from those sources.
+            if file.name() != "main.pdf" && top.exists() && !hash_file(&top).is_ok_and(|hash| hash == file.hash) {
                 let wanted = expected.iter().find(|(path, _)| *path == file.path);
                 let difference =
                     wanted.and_then(|(_, wanted)| first_difference(&std::fs::read_to_string(&top).ok()?, wanted));

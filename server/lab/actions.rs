@@ -42,7 +42,9 @@ fn worded(text: &str, what: &str) -> Result<String> {
 impl Holder {
     pub async fn execute(self: &Arc<Self>, command: Command) -> Result<Value, Refusal> {
         // The loop writes the derived files as it goes; otherwise they are current when the answer comes.
+        let before = self.state();
         let answer = Box::pin(self.carry_out(command)).await?;
+        self.reopen_if_changed(before).await?;
         if self.state().status.status != Status::Running {
             self.write_derived().await;
         }
@@ -61,6 +63,11 @@ impl Holder {
             Command::Render { .. } | Command::Claim { .. } | Command::Write { .. } | Command::Experiment { .. }
         ) {
             self.notice_changed_inputs().await?;
+        }
+        if state.status.status == Status::Cancelled
+            && matches!(command, Command::Note { .. } | Command::Force { .. } | Command::Approve { .. })
+        {
+            return Err(Refusal::Conflict("the project is cancelled, so no stage will follow".to_owned()).into());
         }
         match command {
             Command::Start => self.set_running("start", |status| status != Status::Running, None).await?,
@@ -228,15 +235,17 @@ impl Holder {
     }
 
     async fn waive(&self, id: ExperimentId) -> Result<()> {
-        let state = self.state();
-        let experiment = find(&state.experiments, id)?;
-        if !experiment.needs_extra_runs() {
-            return Err(Refusal::Conflict(format!("{id} has no extra runs ahead of it")).into());
-        }
-        let soundness = Soundness { waived: true, ..Soundness::default() };
-        let changes = vec![Change::Soundness { experiment: id, attempt: experiment.attempts.len() as u32, soundness }];
         self.owner
-            .commit(Event::Action { summary: format!("The user waived the extra runs of {id}"), changes })
+            .commit_if(move |state| {
+                let experiment = find(&state.experiments, id)?;
+                if !experiment.needs_extra_runs() {
+                    return Err(Refusal::Conflict(format!("{id} has no extra runs ahead of it")).into());
+                }
+                let soundness = Soundness { waived: true, ..Soundness::default() };
+                let changes =
+                    vec![Change::Soundness { experiment: id, attempt: experiment.attempts.len() as u32, soundness }];
+                Ok(Some(Event::Action { summary: format!("The user waived the extra runs of {id}"), changes }))
+            })
             .await?;
         self.end_job(id).await
     }
@@ -251,7 +260,17 @@ impl Holder {
             self.see_job_through(*id, JobKind::Soundness).await?;
         }
         let has_auditor = self.shared.services.model(&self.state(), Some(crate::controller::Role::Auditor)).is_ok();
-        Ok(if has_auditor { stage::audit_now(&self.desk, subject).await.err().map(|halt| halt.message) } else { None })
+        if !has_auditor {
+            return Ok(None);
+        }
+        let warning = tokio::select! {
+            audited = stage::audit_now(&self.desk, subject) => audited.err().map(|halt| halt.message),
+            () = self.owner.until(|state| state.status.status == Status::Cancelled) => None,
+        };
+        if self.state().status.status != Status::Running {
+            self.owner.journal().doing(warning.clone().unwrap_or_else(|| format!("{subject} has been audited")));
+        }
+        self.desk.settle().await.map(|()| warning)
     }
 
     async fn offer_claim(self: &Arc<Self>, offer: Offer) -> Result<Value> {

@@ -46,8 +46,11 @@ impl Holder {
             .manuscript()
             .filter(|block| block.review.status == Standing::Candidate)
             .map(|block| &block.experiments);
+        let has_time = state.options.budget.max_hours.is_none_or(|hours| state.spent.seconds < hours * 3600.0);
         let lacks_runs = |id: &ExperimentId| {
-            !state.jobs.contains_key(id) && state.experiments.get(id).is_some_and(|found| found.needs_extra_runs())
+            has_time
+                && !state.jobs.contains_key(id)
+                && state.experiments.get(id).is_some_and(|found| found.needs_extra_runs())
         };
         let waiting =
             state.open_experiments.iter().filter_map(|id| state.experiments.get(id)).filter(|found| found.needs_run());

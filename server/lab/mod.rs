@@ -65,6 +65,8 @@ struct Shared {
     duty: Duty,
     changes: watch::Sender<u64>,
     closing: CancellationToken,
+    /// Read-locked while a command from another process is carried out.
+    serving: tokio::sync::RwLock<()>,
 }
 
 struct Inner {
@@ -86,6 +88,7 @@ impl Lab {
             duty,
             changes: watch::Sender::new(0),
             closing: CancellationToken::new(),
+            serving: Default::default(),
         };
         let inner = Inner {
             shared: Arc::new(shared),
@@ -113,6 +116,8 @@ impl Lab {
 
     /// Stops all work and writes what is pending. Running projects stay running, for the next start.
     pub async fn close(&self) {
+        // Commands that other processes handed to this one are not cut short by its own being done.
+        let _last = if self.0.shared.duty == Duty::Command { Some(self.0.shared.serving.write().await) } else { None };
         self.closing().cancel();
         let projects: Vec<Project> = lock(&self.0.projects).values().filter_map(|slot| slot.get().cloned()).collect();
         futures_util::future::join_all(projects.iter().map(Project::close)).await;

@@ -57,7 +57,7 @@ async fn work(holder: &Arc<Holder>) -> Result<(), Halt> {
     holder.mend_paper().await;
     let mut inputs = InputWatch::default();
     let mut states = holder.owner.subscribe();
-    loop {
+    while holder.state().status.status == Status::Running {
         holder.take_in_strays().await?;
         let world;
         (inputs, world) = observe(holder, inputs).await?;
@@ -68,7 +68,7 @@ async fn work(holder: &Arc<Holder>) -> Result<(), Halt> {
         }
         let is_due_to_pause = state.status.pause_at.is_some_and(|stage| state.stage_count() >= stage);
         match decide(&state, &world) {
-            Decision::Stop(status, reason) => return conclude(holder, status, reason).await,
+            Decision::Stop(status, reason) => conclude(holder, status, reason, state.content_version).await?,
             _ if is_due_to_pause => {
                 holder.stop(StatusChange::to(Status::Paused, "The stages that were asked for are done.")).await;
                 return Ok(());
@@ -85,6 +85,7 @@ async fn work(holder: &Arc<Holder>) -> Result<(), Halt> {
             }
         }
     }
+    Ok(())
 }
 
 /// Records what has changed in the folder since the last stage.
@@ -178,7 +179,7 @@ async fn own_stage(holder: &Arc<Holder>, assignment: Assignment, number: u32) ->
 }
 
 /// Every stop leaves a paper of what is supported so far, and only one that verifies is complete.
-async fn conclude(holder: &Holder, status: Status, reason: String) -> Result<(), Halt> {
+async fn conclude(holder: &Holder, status: Status, reason: String, version: u64) -> Result<(), Halt> {
     let (folder, state) = (holder.folder().clone(), holder.state());
     let is_intact = move |paper: &Arc<Render>| paper.files.iter().all(|file| folder.read_recorded(file).is_ok());
     if !blocking(move || state.paper_is_current() && state.paper.as_ref().is_some_and(is_intact)).await {
@@ -187,6 +188,10 @@ async fn conclude(holder: &Holder, status: Status, reason: String) -> Result<(),
     if status == Status::Complete {
         holder.owner.journal().doing("Verifying the project".to_owned());
         let report = evidence::verify(holder.folder(), None).await;
+        if holder.state().content_version != version {
+            // The user changed something meanwhile, so the controller decides again.
+            return Ok(());
+        }
         if let Some(problem) = report.problems.first() {
             return Err(Halt {
                 message: format!("The project cannot close, because it does not verify: {problem}"),

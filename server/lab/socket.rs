@@ -84,6 +84,7 @@ async fn read_line(stream: &mut UnixStream) -> std::io::Result<String> {
 }
 
 async fn answer(mut stream: UnixStream, holder: Arc<Holder>) -> Result<()> {
+    let _serving = holder.shared.serving.try_read()?;
     stream.write_all(b"\n").await?;
     let outcome = match serde_json::from_str(&read_line(&mut stream).await?) {
         Ok(command) => holder.execute(command).await,

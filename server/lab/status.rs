@@ -1,6 +1,6 @@
 //! Starting, pausing and cancelling, and what must be in place before anything is spent.
 
-use std::os::unix::fs::MetadataExt;
+use std::{os::unix::fs::MetadataExt, sync::Arc};
 
 use anyhow::Result;
 
@@ -118,6 +118,28 @@ impl Holder {
             })
             .await?;
         self.cancel_jobs().await
+    }
+
+    /// A survey vouches for the paper that it saw, so a complete project whose claims or text change is no longer complete.
+    pub async fn reopen_if_changed(&self, before: Arc<State>) -> Result<()> {
+        if before.status.status != Status::Complete {
+            return Ok(());
+        }
+        let accepted = |state: &State| {
+            state.manuscript().filter(|block| block.review.is_supported()).map(|block| block.id).collect::<Vec<_>>()
+        };
+        self.owner
+            .commit_if(move |state| {
+                let changed = state.status.status == Status::Complete
+                    && (state.supported != before.supported || accepted(state) != accepted(&before));
+                Ok(changed.then(|| {
+                    Event::Status(StatusChange::to(
+                        Status::Paused,
+                        "The paper has changed since its survey. Resume it for a new one.",
+                    ))
+                }))
+            })
+            .await
     }
 
     /// The loop's own stop, which gives way to a pause or a cancel that came first.

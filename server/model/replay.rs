@@ -29,7 +29,7 @@ fn reply(request: &Request) -> Option<Reply> {
 impl Protocol for Replay {
     fn ask<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Answer, Failure>> {
         let message = format!(
-            "The scripted example has no reply for this task of the {}. Choose a real model for the project to go on.",
+            "The scripted example has no reply for this task of the {}. To go on, choose a real model in the project's settings.",
             request.role
         );
         let failure = Failure { trouble: Trouble::Rejected, message, retry_after: None, charged: false };

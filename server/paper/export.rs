@@ -27,6 +27,9 @@ pub fn export(folder: &Folder, state: &State, out: &Path, with_sources: bool) ->
     let cannot_write = || format!("cannot write {}; choose a file in a folder you can write to", name.display());
     let parent = out.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let target = parent.canonicalize().with_context(cannot_write)?.join(name);
+    if target.exists() && !target.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip")) {
+        bail!("{} exists and is no .zip file; choose another name", name.display());
+    }
     let draft = tempfile::Builder::new().prefix(".tmp").permissions(Permissions::from_mode(0o666)).tempfile_in(parent);
     let draft = draft.with_context(cannot_write)?;
     let mut zip = ZipWriter::new(BufWriter::new(draft.as_file().try_clone()?));

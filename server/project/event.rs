@@ -81,6 +81,8 @@ pub enum Change {
         experiment: ExperimentId,
         script: Script,
     },
+    /// The coder was blocked on it, so it no longer waits for code.
+    Abandoned(ExperimentId),
     Trial(ExperimentId),
     Approved(ExperimentId),
     Attempt {

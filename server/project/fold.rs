@@ -197,9 +197,11 @@ impl State {
             Change::Script { experiment, script } => {
                 self.edit_experiment(experiment, |found| {
                     (found.script, found.outdated, found.approved) = (Some(script), true, found.by_user);
+                    found.abandoned = false;
                 });
                 self.lapse_experiment(experiment);
             }
+            Change::Abandoned(id) => self.edit_experiment(id, |found| found.abandoned = true),
             Change::Trial(id) => self.edit_experiment(id, |found| found.trials += 1),
             Change::Approved(id) => self.edit_experiment(id, |found| found.approved = true),
             Change::Attempt { experiment, attempt } => self.add_attempt(experiment, *attempt, effects),
@@ -212,7 +214,7 @@ impl State {
                 self.revise();
             }
             Change::Outdated(id) => {
-                self.edit_experiment(id, |found| found.outdated = true);
+                self.edit_experiment(id, |found| (found.outdated, found.approved) = (true, found.by_user));
                 self.lapse_experiment(id);
             }
             Change::Analysed(id) => self.edit_experiment(id, |found| found.analysed = true),
@@ -270,9 +272,15 @@ impl State {
             self.sources.insert(id, Arc::new(Source { id, record, ..Source::default() }));
             return;
         };
-        let retraction_changed = known.record.retracted != record.retracted;
+        // Filling a gap in the record changes nothing that a verdict rested on.
+        let old = &known.record;
+        let is_another = old.retracted != record.retracted
+            || old.title != record.title
+            || (!old.authors.is_empty() && old.authors != record.authors)
+            || (old.year.is_some() && old.year != record.year)
+            || (old.abstract_text.is_some() && old.abstract_text != record.abstract_text);
         self.edit_source(id, |source| source.record = record);
-        if retraction_changed {
+        if is_another {
             self.lapse_source(id);
         }
         self.revise();

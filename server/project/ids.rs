@@ -77,7 +77,12 @@ impl<const LETTER: char> Serialize for Id<LETTER> {
 
 impl<'de, const LETTER: char> Deserialize<'de> for Id<LETTER> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        let text = String::deserialize(deserializer)?;
+        // Small models write "s1", or "S1" and the title.
+        let first_word = || {
+            text.split(|c: char| !c.is_ascii_alphanumeric()).find(|word| !word.is_empty())?.to_uppercase().parse().ok()
+        };
+        text.parse().or_else(|error| first_word().ok_or(error)).map_err(de::Error::custom)
     }
 }
 

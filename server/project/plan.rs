@@ -64,7 +64,7 @@ pub fn edited(plan: &str, edits: &[Edit]) -> String {
         plan.lines().map(|line| (line.to_owned(), parse_line(line))).collect();
     for edit in edits {
         let (Edit::Add(_, text) | Edit::Mark(text, _) | Edit::Remove(text)) = edit;
-        let text = clip(&one_line(text), 700);
+        let text = if matches!(edit, Edit::Add(..)) { clip(&one_line(text), 700) } else { one_line(text) };
         let is_it = |task: &PlanTask| task.mark == Mark::Open && likeness(&task.text) == likeness(&text);
         let found = lines.iter().position(|(_, task)| task.as_ref().is_some_and(is_it));
         let line = match (edit, found) {

@@ -52,6 +52,7 @@ pub async fn stage(work: Work) -> Result<Work, Halt> {
 
 /// Judges what the user has just offered, if it is ready for that, outside any stage.
 pub async fn audit_now(desk: &Arc<Desk>, subject: Subject) -> Result<(), Halt> {
+    let _only_auditor = desk.auditing.lock().await;
     let work = Work::new(desk, Role::Auditor, desk.services.model(&desk.owner.state(), Some(Role::Auditor))?, false);
     let (work, ()) = work.aside(|work| evidence::refresh(&mut work.draft, &work.desk.shelf, &[])).await;
     let is_ready = auditable(&work.draft.state).any(|ready| ready == subject);

@@ -112,6 +112,13 @@ fn close_task(work: &mut Work, task: &Task, blocked: bool) {
         }
         Focus::Want => work.draft.push(Change::Want(None)),
         Focus::Source(id) if blocked => work.draft.push(Change::SetAside(id)),
+        Focus::Experiment(id) if blocked && work.role == Role::Coder => work.draft.push(Change::Abandoned(id)),
+        Focus::Hypothesis(id) if blocked && work.role == Role::Designer => {
+            let settled = Some((Settlement::Inconclusive, "No experiment could be designed for it.".to_owned()));
+            let given_up =
+                work.draft.state.hypotheses.get(&id).map(|found| Hypothesis { settled, ..Hypothesis::clone(found) });
+            given_up.into_iter().for_each(|found| work.draft.push(Change::Hypothesis(found)));
+        }
         Focus::Experiment(id) if work.role == Role::Analyst => work.draft.push(Change::Analysed(id)),
         _ => {}
     }

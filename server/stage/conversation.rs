@@ -50,8 +50,9 @@ pub async fn hold(mut work: Work, opening: Opening, toolkit: &'static Toolkit) -
         max_output: work.model.max_output,
     };
     let (mut malformed, mut fruitless, mut full, mut last_calls) = (0, 0, false, Vec::new());
+    let mut counted = 0;
     for _ in 0..MAX_TURNS {
-        let (reply, tokens) = match meter::ask(&work, &request, size).await? {
+        let (reply, tokens) = match meter::ask(&work, &request, counted.max(size)).await? {
             Asked::Replied(reply, tokens) => (Reply::clone(&reply), tokens),
             Asked::TooLong => return Ok(yielded(work, "The model found the context too long.")),
             Asked::OverBudget(why) => return Ok(Work { ending: Some(Ending::OverBudget(why)), ..work }),
@@ -88,7 +89,8 @@ pub async fn hold(mut work: Work, opening: Opening, toolkit: &'static Toolkit) -
             return Ok(yielded(work, "The context filled up."));
         }
         // Dense text takes more tokens than its bytes suggest, and then the provider's count decides.
-        full = size.max(tokens.map_or(0, bytes_of).saturating_add(added)) > threshold && work.role.takes_plan_tasks();
+        counted = tokens.map_or(0, bytes_of).saturating_add(added);
+        full = size.max(counted) > threshold && work.role.takes_plan_tasks();
         let notice = if full { format!("\n\n{FULL}") } else { String::new() };
         let next = match results.last_mut() {
             Some(last) => {

@@ -36,6 +36,8 @@ pub struct Desk {
     pub services: Arc<Services>,
     meter: Meter,
     recall: Mutex<Recall>,
+    /// Held by whoever audits, the loop or the user, so that nothing is judged and paid for twice.
+    auditing: tokio::sync::Mutex<()>,
 }
 
 /// Why the loop cannot go on until something outside it changes.
@@ -55,7 +57,14 @@ impl From<anyhow::Error> for Halt {
 
 impl Desk {
     pub fn new(owner: Owner, shelf: Shelf, services: Arc<Services>) -> Self {
-        Self { meter: Meter::new(owner.folder()), owner, shelf, services, recall: Mutex::default() }
+        Self {
+            meter: Meter::new(owner.folder()),
+            owner,
+            shelf,
+            services,
+            recall: Mutex::default(),
+            auditing: Default::default(),
+        }
     }
 
     /// Charges a model call that was cut off, by a pause or a crash.
@@ -71,6 +80,7 @@ impl Desk {
 /// Runs and commits a stage that has a role. If the future is dropped, nothing but its model calls is kept.
 pub async fn run(desk: &Arc<Desk>, assignment: Assignment, role: Role) -> Result<(), Halt> {
     let began = Instant::now();
+    let _only_auditor = if role == Role::Auditor { Some(desk.auditing.lock().await) } else { None };
     let work = Work::new(desk, role, desk.services.model(&desk.owner.state(), Some(role))?, true);
     let _stops_tools = work.stopped.clone().drop_guard();
     let base = work.draft.state.clone();

@@ -144,13 +144,14 @@ impl View<'_> {
                 or_none(join(waiting, ", ")),
                 or_none(join(favoured.take(3), ", "))
             ),
+            join(state.pace.course.map(|course| format!("The last reflection found the run {course}.")), ""),
             if self.work.desk.services.providers.enabled() {
                 String::new()
             } else {
                 "Literature search is off: only the project's own library exists.".to_owned()
             },
         ];
-        slice("Where the project stands", 4, lines)
+        slice("Where the project stands", 4, lines.into_iter().filter(|line| !line.is_empty()))
     }
 
     fn recent_stages(&self) -> Slice {

@@ -110,6 +110,7 @@ struct BlockPage {
     view: BlockView,
     review: Vec<Markup>,
     is_supported: bool,
+    lacks_auditor: bool,
     /// It has been neither replaced nor removed.
     is_placed: bool,
     claims: Rows,
@@ -129,7 +130,9 @@ async fn show(visit: Visit) -> Served<BlockPage> {
         Content::Keywords { words } => ("keywords", words.join("; ")),
         other => ("json", serde_json::to_string_pretty(other).unwrap_or_default()),
     };
+    let has_no_auditor = visit.lab.model(&visit.state).is_none_or(|model| model.name == crate::model::REPLAY);
     Ok(BlockPage {
+        lacks_auditor: block.review.status == Standing::Candidate && has_no_auditor,
         frame: Frame::of_project(&visit, "Paper", format!("Block {}", block.id)),
         id: block.id,
         section: block.section,

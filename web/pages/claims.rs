@@ -90,8 +90,8 @@ async fn show(visit: Visit) -> Served<ClaimPage> {
     let sentence = if claim.review.is_rejected() {
         prose.short(rows::claim_text(&claim), 4_000)
     } else {
-        let warning = "Withdraw this claim? Whatever rests on it leaves the paper.";
-        actions.push(Action::new(base, "dispute", claim.id, "Dispute").asking("Your objection"));
+        let warning = "This takes the claim, and every paragraph that cites it, out of the paper for good. Go on?";
+        actions.push(Action::new(base, "dispute", claim.id, "Dispute").asking("Your objection").confirming(warning));
         actions.push(Action::new(base, "withdraw", claim.id, "Withdraw").confirming(warning));
         prose.sentence(&offer.text)
     };

@@ -146,13 +146,13 @@ impl<'a> Prose<'a> {
     fn with_numbers(&self, text: &str) -> Markup {
         let (mut html, mut done) = (Markup::default(), 0);
         for (span, used) in evidence::placeholders(text) {
-            let value = evidence::fill(&text[span.clone()], self.state);
+            let value = evidence::value_at(text, &span, self.state);
             let url = self.number_url(&used, &text[span.clone()]);
             let number = url.map_or_else(|| Markup::text(&value), |url| Markup::warrant("number", &url, &value));
-            html = html.then(Markup::text(&text[done..span.start])).then(number);
+            html = html.then(stressed(&text[done..span.start])).then(number);
             done = span.end;
         }
-        html.then(Markup::text(&text[done..]))
+        html.then(stressed(&text[done..]))
     }
 
     /// A number inside math cannot be a link itself, so a link follows the formula.
@@ -162,4 +162,15 @@ impl<'a> Prose<'a> {
         });
         links.collect()
     }
+}
+
+fn stressed(text: &str) -> Markup {
+    let (mut html, mut done) = (Markup::default(), 0);
+    for found in pattern!(r"\B\*{1,2}[^\s*](?:[^*]*[^\s*])?\*{1,2}\B").find_iter(text) {
+        html = html
+            .then(Markup::text(&text[done..found.start()]))
+            .then(Markup::text(found.as_str().trim_matches('*')).within("em"));
+        done = found.end();
+    }
+    html.then(Markup::text(&text[done..]))
 }

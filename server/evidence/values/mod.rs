@@ -9,5 +9,5 @@ mod print;
 
 pub use check::{Bound, Check, Direction, check_names, design_check};
 pub use evaluate::Reference;
-pub use placeholder::{Placeholder, cells, fill, placeholders, preview, spans};
+pub use placeholder::{Placeholder, cells, fill, placeholders, preview, spans, value_at};
 pub use print::{number, show};

@@ -61,6 +61,10 @@ pub fn parse(text: &str) -> Result<Expression, String> {
     let expression = parser.binary(0)?;
     match parser.peek() {
         "" => Ok(expression),
+        extra if extra.starts_with(char::is_alphabetic) => Err(format!(
+            "{:?} was not expected there; write a number without a unit, in that of the measurement",
+            clip(extra, 30)
+        )),
         extra => Err(format!("{:?} was not expected there", clip(extra, 30))),
     }
 }

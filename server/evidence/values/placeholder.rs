@@ -258,18 +258,21 @@ fn worded_bound(lead: &str) -> Option<Direction> {
 /// The text with its placeholders evaluated. One that cannot be is marked, never guessed.
 pub fn fill(text: &str, state: &State) -> String {
     let (mut filled, mut done) = (String::new(), 0);
-    for (span, inner) in spans(text) {
+    for (span, _) in spans(text) {
         filled += &text[done..span.start];
-        filled += &Placeholder::read(inner, state).map_or_else(
-            |_| "(no value)".to_owned(),
-            |mut found| {
-                found.style.bound = found.style.bound.or(worded_bound(before(text, span.start)));
-                found.in_prose(&text[span.end..])
-            },
-        );
+        filled += &value_at(text, &span, state);
         done = span.end;
     }
     filled + &text[done..]
+}
+
+/// One placeholder as it prints in its text, whose words can set its rounding and state its unit.
+pub fn value_at(text: &str, span: &Range<usize>, state: &State) -> String {
+    let Ok(mut found) = Placeholder::read(text[span.clone()].trim_matches(['{', '}']), state) else {
+        return "(no value)".to_owned();
+    };
+    found.style.bound = found.style.bound.or(worded_bound(before(text, span.start)));
+    found.in_prose(&text[span.end..])
 }
 
 pub fn cells(column: &Column, state: &State) -> Vec<String> {

@@ -193,6 +193,7 @@ pub struct Experiment {
     pub outdated: bool,
     pub analysed: bool,
     pub approved: bool,
+    pub abandoned: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -217,7 +218,7 @@ impl Experiment {
 
     pub fn needs_code(&self) -> bool {
         let mendable = !self.by_user && self.attempts.len() < PATIENT_ATTEMPTS;
-        self.script.is_none() || (mendable && self.current().is_some_and(Attempt::has_faults))
+        !self.abandoned && (self.script.is_none() || (mendable && self.current().is_some_and(Attempt::has_faults)))
     }
 
     pub fn needs_run(&self) -> bool {

@@ -34,10 +34,7 @@ impl Tool for RecordClaim {
     const PURPOSE: &str = "Put a claim through the gate; three may pass in a stage.";
 
     fn run(self, work: &mut Work) -> Answer {
-        if !work.role.phase().may_record_claims()
-            || work.claims_passed >= CLAIMS_PER_STAGE
-            || work.claims_offered >= OFFERS_PER_STAGE
-        {
+        if work.claims_passed >= CLAIMS_PER_STAGE || work.claims_offered >= OFFERS_PER_STAGE {
             return Err("This stage may record no more claims. Finish, say what is left, and propose analyze_result."
                 .to_owned());
         }

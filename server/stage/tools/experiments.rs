@@ -11,9 +11,11 @@ use crate::{
     experiment, library,
     project::{event::Change, ids::*, records::*},
     stage::{describe, work::Work},
-    text::{clip, join, likeness, pattern, tail},
+    text::{clip, join, likeness, pattern, sha256, tail},
 };
 
+/// The hashes of the modules that coders wrote, also in stages that were cut off before their row.
+const OWN_MODULES: &str = ".own-modules";
 const MAX_CODE_BYTES: usize = 100_000;
 
 #[derive(Deserialize, JsonSchema)]
@@ -151,6 +153,12 @@ fn try_script(work: &mut Work, id: ExperimentId, code: String) -> Answer {
     }
     work.scripts.insert(id, code.clone());
     screen(work, &code)?;
+    if work.draft.state.options.approve_experiments {
+        work.draft.push(Change::Script { experiment: id, script: Script { code, stage: work.number } });
+        return Ok(
+            "Saved without a trial, since the user approves code before it runs. Propose run_experiment.".to_owned()
+        );
+    }
     work.desk.owner.journal().doing(format!("Stage {}: trial run of {id}", work.number));
     let trial = work
         .wait(work.desk.services.workbench.trial(work.desk.owner.folder(), &experiment, &code))?
@@ -250,10 +258,15 @@ impl Tool for WriteModule {
             return Err("A module's name has lower-case letters, digits and underscores.".to_owned());
         }
         let (path, folder) = (format!("lib/{name}.py"), work.desk.owner.folder().clone());
-        if folder.read_text(&path).is_ok_and(|there| there != work.draft.state.text(&path) && there != self.code) {
+        let written = std::fs::read_to_string(folder.path(OWN_MODULES)).unwrap_or_default();
+        let is_own = |there: &String| there == work.draft.state.text(&path) || written.contains(&sha256(there));
+        if folder.read_text(&path).is_ok_and(|there| !is_own(&there)) {
             return Err(format!("{path} is the user's. Choose another name."));
         }
         screen(work, &self.code)?;
+        folder
+            .append(OWN_MODULES, format!("{}\n", sha256(&self.code)).as_bytes())
+            .map_err(|error| error.to_string())?;
         folder.store(&path, self.code.as_bytes()).map_err(explain)?;
         work.draft.push(Change::Text { path, text: self.code });
         Ok(format!("Saved. Scripts may `import {name}`."))

@@ -1,5 +1,7 @@
 //! Writing the manuscript. Every block takes the gate, and the user's own blocks stay as they are.
 
+use std::{mem::discriminant, sync::Arc};
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -30,7 +32,7 @@ fn report(work: &mut Work, block: &Block) -> String {
     let written = join(block.content.prose(), " ");
     let values = evidence::placeholders(&written)
         .into_iter()
-        .map(|(span, _)| clip(&evidence::fill(&written[span], &work.draft.state), 80));
+        .map(|(span, _)| clip(&evidence::value_at(&written, &span, &work.draft.state), 80));
     match join(values, "; ") {
         values if values.is_empty() => format!("{} passed the mechanical step.", block.id),
         values => format!("{} passed the mechanical step; its placeholders read {values}.", block.id),
@@ -62,16 +64,35 @@ impl Tool for WriteSection {
             })
         };
         let (mut order, mut answers) = (Vec::new(), Vec::new());
+        // Accepted text stays in the paper until the block that takes its place is accepted.
+        let is_displaced = |block: &&Arc<Block>| {
+            block.stage.is_some() && block.review.is_supported() && !self.blocks.contains(&block.content)
+        };
+        let mut displaced: Vec<&Arc<Block>> = before.section(section).filter(is_displaced).collect();
+        let mut kept = Vec::new();
         for content in self.blocks.into_iter().filter(|content| !rewritten_by_user(content)) {
             // Unchanged text keeps its verdict, a refusal included.
             let same = before.section(section).find(|block| block.content == content && !order.contains(&block.id));
-            let block = match same.filter(|block| !block.review.is_rejected() || block.review.verdict.is_some()) {
-                Some(block) => Block::clone(block),
+            let takes_over = |old: &&Arc<Block>| match same {
+                Some(block) => block.replaces == Some(old.id),
                 None => {
-                    evidence::offer_block(&mut work.draft, &work.desk.shelf, section, content, Some(work.number), None)
+                    discriminant(&old.content) == discriminant(&content) && old.content.anchor() == content.anchor()
                 }
             };
+            let replaces = displaced.iter().position(takes_over).map(|index| displaced.remove(index).id);
+            let block = match same.filter(|block| !block.review.is_rejected() || block.review.verdict.is_some()) {
+                Some(block) => Block::clone(block),
+                None => evidence::offer_block(
+                    &mut work.draft,
+                    &work.desk.shelf,
+                    section,
+                    content,
+                    Some(work.number),
+                    replaces,
+                ),
+            };
             answers.push(report(work, &block));
+            kept.extend(replaces.map(|old| (order.len() + kept.len(), old)));
             order.push(block.id);
         }
         let stands = |id: &BlockId| work.draft.state.blocks.get(id).is_some_and(|block| !block.review.is_rejected());
@@ -79,6 +100,7 @@ impl Tool for WriteSection {
             return Err(format!("Nothing passed, so the section is as it was.\n{}", join(answers, "\n")));
         }
         let all_stand = order.iter().all(stands);
+        kept.into_iter().for_each(|(index, old)| order.insert(index, old));
         users_own().for_each(|(index, block)| order.insert(index.min(order.len()), block.id));
         work.draft.push(Change::Section { section, blocks: order });
         if all_stand { Ok(join(answers, "\n")) } else { Err(join(answers, "\n")) }
