@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from support import study
 from support.lab import PROJECTS, Lab
-from support.model import ScriptedModel, Step, Turn
+from support.model import ScriptedModel, Step, Turn, judge
 from support.replies import Answer, call, finish
 from support.waiting import wait_for
 from support.workspace import Workspace
@@ -106,3 +106,38 @@ def test_an_experiment_can_wait_for_approval(warrant: Workspace, lab: Lab, model
     assert lab.status(project)["status"] == "running" and not project.events("job_started")
     project.do("approve", "E1")
     wait_for(lambda: project.events("job_finished"), "the run")
+
+
+def test_a_long_task_of_the_user_is_done_once(warrant: Workspace, model: ScriptedModel) -> None:
+    project, task = warrant.new(), "Think about the rim. " * 50
+    study.plan(project, f"(theorist) {task}")
+    model.otherwise = lambda turn: finish("hypothesis")
+    project.run(3)
+    assert [turn.task for turn in model.turns].count(task.strip()) == 1
+
+
+def test_a_complete_project_that_loses_a_claim_is_paused(warrant: Workspace, model: ScriptedModel) -> None:
+    model.otherwise = study.review
+    project = study.with_source(warrant)
+    assert project.run()["status"] == "complete"
+    assert project.do("set", "--author", "Ada Stone; Example University")["status"] == "complete"
+    assert project.do("withdraw", "C1")["status"] == "paused"
+    assert [claim["status"] for claim in project.do("claims")] == ["rejected"]
+
+
+def test_accepted_text_outlives_a_refused_rewrite(warrant: Workspace, model: ScriptedModel) -> None:
+    model.otherwise = study.review
+    project = study.with_source(warrant)
+    assert project.run()["status"] == "complete"
+    rewrite = {"kind": "paragraph", "text": "Nothing else matters to the discs [C1]."}
+    model.on("paper-writer", [call("write_section", section="abstract", blocks=[rewrite]), finish()])
+    model.on("auditor", lambda turn: judge(turn, "overstated"))
+    constitution = project.folder / "constitution.md"
+    constitution.write_text(constitution.read_text().replace("status: closed", "status: open"))
+    study.plan(project, "(paper-writer) Rewrite the abstract.")
+    project.do("force", "draft_paper")
+    project.run(2)
+    project.do("render")
+    abstract = project.read("paper/main.tex").split("{abstract}")[1]
+    assert project.changes("judged")[-1]["verdict"]["finding"] == "overstated"
+    assert "Separation governs" in abstract and "Nothing else" not in abstract
