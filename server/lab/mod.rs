@@ -32,7 +32,7 @@ use crate::{
     library::Providers,
     model::Model,
     project::{ids::ProjectId, ledger, state::State},
-    runtime::{blocking, lock},
+    runtime::{blocking, briefly, lock},
     settings::Settings,
     setup::{self, Check},
     stage::Services,
@@ -104,7 +104,7 @@ impl Lab {
     pub async fn watch_workspace(self) {
         let mut tried = std::collections::BTreeSet::new();
         while !self.closing().is_cancelled() {
-            for id in self.ids().await.into_iter().filter(|id| tried.insert(id.clone())) {
+            for id in self.ids().into_iter().filter(|id| tried.insert(id.clone())) {
                 if let Err(refusal) = self.project(id.as_str()).await {
                     tracing::warn!("{id}: {refusal}");
                 }
@@ -193,23 +193,18 @@ impl Lab {
         Ok(())
     }
 
-    async fn ids(&self) -> Vec<ProjectId> {
-        let workspace = self.0.workspace.clone();
-        blocking(move || {
-            let folders = std::fs::read_dir(workspace)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter(|entry| entry.path().join(ledger::FILE).exists());
+    fn ids(&self) -> Vec<ProjectId> {
+        briefly(|| {
+            let entries = std::fs::read_dir(&self.0.workspace).into_iter().flatten().flatten();
+            let folders = entries.filter(|entry| entry.path().join(ledger::FILE).exists());
             folders.filter_map(|entry| ProjectId::try_from(entry.file_name().into_string().ok()?).ok()).collect()
         })
-        .await
     }
 
     /// Newest first; a project that cannot be opened comes with the reason.
     pub async fn list(&self) -> Vec<(ProjectId, Result<Project, Refusal>)> {
         let mut listed = Vec::new();
-        for id in self.ids().await {
+        for id in self.ids() {
             let project = self.project(id.as_str()).await;
             listed.push((id, project));
         }
