@@ -170,3 +170,10 @@ def test_sixty_pages_are_read_to_the_end_through_yields_in_an_8k_window(
     assert [name for page in names for name in page if name not in seen] == []
     assert max(turn.size // 4 + turn.body["max_tokens"] for turn in model.turns) <= 8192
     assert project.status()["wasted_stages"] == 0
+
+
+def test_a_stage_that_goes_round_in_circles_is_ended(warrant: Workspace, model: ScriptedModel) -> None:
+    model.on("planner", lambda turn: call("show", what=["plan", "sources"][turn.step % 2]))
+    project = warrant.new()
+    project.run(1)
+    assert len(model.turns) == 7 and "circles" in project.stages()[0]["summary"]

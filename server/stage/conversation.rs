@@ -1,5 +1,7 @@
 //! The inner loop: the role calls tools until it ends its stage, or the controller ends it.
 
+use std::collections::HashSet;
+
 use super::{
     Halt,
     meter::{self, Asked},
@@ -15,7 +17,7 @@ const MAX_TURNS: u32 = 30;
 const MAX_CALLS_PER_TURN: usize = 24;
 /// Malformed replies in a row that are answered with their error. One more wastes the stage.
 const PATIENCE: u32 = 2;
-/// Turns in a row that record nothing, and are refused or repeat the turn before, after which the stage is ended.
+/// Turns in a row that record nothing, and are refused or repeat an earlier turn, after which the stage is ended.
 const FRUITLESS_TURNS: u32 = 5;
 const IMAGE_BYTES: usize = 6000;
 const FULL: &str = "Your context is full. Call yield now, and say where the task stands.";
@@ -49,7 +51,7 @@ pub async fn hold(mut work: Work, opening: Opening, toolkit: &'static Toolkit) -
         messages,
         max_output: work.model.max_output,
     };
-    let (mut malformed, mut fruitless, mut full, mut last_calls) = (0, 0, false, Vec::new());
+    let (mut malformed, mut fruitless, mut full, mut earlier_calls) = (0, 0, false, HashSet::new());
     let mut counted = 0;
     for _ in 0..MAX_TURNS {
         let (reply, tokens) = match meter::ask(&work, &request, counted.max(size)).await? {
@@ -75,8 +77,8 @@ pub async fn hold(mut work: Work, opening: Opening, toolkit: &'static Toolkit) -
         let calls: Vec<(String, String)> =
             reply.calls.iter().map(|call| (call.name.clone(), call.arguments.clone())).collect();
         let in_vain = work.draft.deltas().len() == deltas
-            && (calls == last_calls || results.iter().all(|result| result.is_error));
-        (fruitless, last_calls) = (if in_vain { fruitless + 1 } else { 0 }, calls);
+            && (!earlier_calls.insert(calls) || results.iter().all(|result| result.is_error));
+        fruitless = if in_vain { fruitless + 1 } else { 0 };
         if fruitless >= FRUITLESS_TURNS {
             return Ok(yielded(work, "The stage went round in circles."));
         }
