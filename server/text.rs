@@ -105,6 +105,22 @@ pub fn likeness(text: &str) -> u64 {
     hasher.finish()
 }
 
+/// How deeply the arrays and objects of valid JSON are nested.
+pub fn json_depth(json: &[u8]) -> usize {
+    let (mut depth, mut deepest, mut in_string) = (0_usize, 0, false);
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => in_string = !in_string,
+            b'[' | b'{' if !in_string => (depth, deepest) = (depth + 1, deepest.max(depth + 1)),
+            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    deepest
+}
+
 /// Reads text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark, else Windows-1252.
 pub fn decode(bytes: &[u8]) -> String {
     let sample = &bytes[..bytes.len().min(400)];

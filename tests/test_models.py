@@ -142,6 +142,28 @@ def test_an_oversized_reply_is_dropped(warrant: Workspace, model: ScriptedModel)
     assert project.events("model_call")[0]["error"] and len(project.read("ledger.jsonl")) < 100_000
 
 
+def test_a_window_smaller_than_assumed_is_found_by_halving(warrant: Workspace, model: ScriptedModel) -> None:
+    refusal = Failure(400, "This model's maximum context length is 8192 tokens.")
+    model.otherwise = lambda turn: refusal if turn.size // 4 + turn.body["max_tokens"] > 8192 else finish()
+    project = warrant.new()
+    assert project.run(2).items() >= {"stage": 2, "wasted_stages": 0}.items()
+    assert {stage["outcome"] for stage in project.stages()} == {"finished"}
+    model.otherwise = lambda turn: refusal
+    failed = project.run(code=1)
+    assert failed["stage"] == 2 and "8192" in failed["reason"] and "WARRANT_MODEL_CONTEXT" in failed["reason"]
+
+
+def test_the_time_cap_holds_inside_a_stage(warrant: Workspace, model: ScriptedModel) -> None:
+    def dawdle(turn: Turn) -> Answer:
+        time.sleep(0.4)
+        return call("show", what="plan")
+
+    model.otherwise = dawdle
+    project = warrant.new()
+    project.do("set", "--max-hours", 0.0001)
+    assert project.run()["status"] == "exhausted" and len(model.turns) <= 1
+
+
 def test_no_call_follows_one_that_broke_the_cap(warrant: Workspace, model: ScriptedModel) -> None:
     model.otherwise = lambda turn: Reply([QUESTION], input_tokens=10_000_000)
     project = warrant.new(max_usd=0.01)

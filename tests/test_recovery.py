@@ -137,7 +137,7 @@ def test_derived_files_are_rebuilt(warrant: Workspace, model: ScriptedModel, gar
     status = project.run(6)
     project.do("render")
     before = {path: project.read(path) for path in DERIVED}
-    for path in [*DERIVED, "paper/main.tex", "paper/main.pdf", "paper/references.bib", ".in-flight", ".lock"]:
+    for path in [*DERIVED, "paper/main.tex", "paper/main.pdf", "paper/references.bib", ".in-flight"]:
         (project.folder / path).unlink()
         if garbage:
             (project.folder / path).write_bytes(garbage)
@@ -210,11 +210,36 @@ def test_many_processes_write_one_unbroken_ledger(warrant: Workspace, model: Scr
 
 def test_a_lab_outlasts_an_outage_of_the_model(lab: Lab, model: ScriptedModel) -> None:
     model.otherwise = lambda turn: Failure(503, "Back in an hour.", {"Retry-After": "3600"})
-    project = lab.create(max_stages=3)
-    lab.control(project, "start")
-    assert "Back in an hour." in lab.wait_until(project, "failed")["reason"]
+    patient = lab.create()
+    lab.control(patient, "start")
+    assert "Back in an hour." in lab.wait_until(patient, "failed")["reason"]
+
+    model.otherwise = lambda turn: Failure(503, "Down.", {"Retry-After": "0"})
+    project = lab.create()
+    lab.post(f"/api/v1/projects/{project}/commands", {"command": "run", "stages": 2})
+    assert "Down." in lab.wait_until(project, "failed")["reason"]
     model.otherwise = agreeable
-    assert lab.wait_until(project, "exhausted")["wasted_stages"] == 0
+    assert lab.wait_until(project, "paused").items() >= {"stage": 2, "wasted_stages": 0}.items()
+    assert lab.status(patient).items() >= {"status": "failed", "model_calls": 1}.items()
+
+
+def test_a_lab_follows_a_ledger_that_was_replaced_or_removed(warrant: Workspace, lab: Lab) -> None:
+    project = warrant.project(lab.create())
+    assert lab.upload(project, {"first.txt": b"First\n\nOne text."}).json[0]["source"] == "S1"
+    ledger = project.folder / "ledger.jsonl"
+    Path(shutil.copy(ledger, warrant.root / "restored")).replace(ledger)
+    assert lab.upload(project, {"second.txt": b"Second\n\nAnother text."}).json[0]["source"] == "S2"
+    (project.folder / "claims.jsonl").unlink()
+    project.do("note", "Still here.")
+    assert project.status()["sources"] == 2 and (project.folder / "claims.jsonl").exists()
+    shutil.rmtree(project.folder)
+    wait_for(lambda: lab.get(f"/api/v1/projects/{project}").status == 404, "the Lab to miss the folder")
+
+
+def test_a_copy_whose_name_is_no_id_is_listed_with_the_remedy(warrant: Workspace, lab: Lab) -> None:
+    shutil.copytree(KEPT, warrant.projects / "study (1)")
+    for [entry] in (warrant.json("list"), lab.get("/api/v1/projects").json):
+        assert (entry["id"], entry["status"]) == ("study (1)", "failed") and "rename" in entry["error"]
 
 
 def test_a_ledger_that_cannot_grow_stops_its_project_only(warrant: Workspace, lab: Lab, model: ScriptedModel) -> None:

@@ -8,7 +8,7 @@ from support.lab import PROJECTS, Lab
 from support.model import ScriptedModel, Step, Turn, judge
 from support.replies import Answer, call, finish
 from support.waiting import wait_for
-from support.workspace import Workspace
+from support.workspace import Workspace, flag
 
 
 def meanwhile(action: Callable[[], object], answer: Answer) -> Step:
@@ -141,3 +141,28 @@ def test_accepted_text_outlives_a_refused_rewrite(warrant: Workspace, model: Scr
     abstract = project.read("paper/main.tex").split("{abstract}")[1]
     assert project.changes("judged")[-1]["verdict"]["finding"] == "overstated"
     assert "Separation governs" in abstract and "Nothing else" not in abstract
+
+
+def test_a_phase_forced_during_a_forced_stage_is_still_owed(warrant: Workspace, model: ScriptedModel) -> None:
+    project = warrant.new()
+    project.do("force", "hypothesis")
+    model.upcoming = [meanwhile(lambda: project.do("force", "render_paper"), finish())]
+    project.run(2)
+    assert [stage["phase"] for stage in project.stages()] == ["hypothesis", "render_paper"]
+
+
+def test_settings_changed_at_once_are_all_kept(warrant: Workspace) -> None:
+    project = warrant.new()
+    wanted = {"max_usd": 1, "max_stages": 77, "stall_limit": 9, "max_tokens": 5000}
+    commands = [warrant.spawn("set", project, flag(name), value) for name, value in wanted.items()]
+    assert [command.wait() for command in commands] == [0] * 4
+    assert project.status().items() >= wanted.items()
+
+
+def test_notes_that_do_not_fit_wait_for_the_next_stage(warrant: Workspace, model: ScriptedModel) -> None:
+    project = warrant.new(question="Why? " * 1000)
+    for name in ("First", "Second"):
+        project.do("note", f"{name} thought. " * 150)
+    project.run(2, env={"WARRANT_MODEL_CONTEXT": "8192"})
+    assert [("First" in turn.brief, "Second" in turn.brief) for turn in model.turns] == [(True, False), (False, True)]
+    assert "The constitution and its skills have" in project.read("logs/warrant.log")

@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Served, fields::parse_json, visit::Visit};
 use crate::{
@@ -33,18 +33,14 @@ pub fn controls() -> [(&'static str, Command); 5] {
     [
         ("start", Command::Start),
         ("pause", Command::Pause),
-        ("resume", Command::Resume { stages: None }),
+        ("resume", Command::Resume),
         ("cancel", Command::Cancel),
         ("render", Command::Render { wait: false }),
     ]
 }
 
 async fn list(State(lab): State<Lab>) -> Json<Vec<Value>> {
-    let entries = lab.list().await.into_iter().map(|(id, opened)| match opened {
-        Ok(project) => derived::status(&project.state()),
-        Err(refusal) => json!({"id": id, "error": refusal.to_string()}),
-    });
-    Json(entries.collect())
+    Json(lab.statuses().await)
 }
 
 async fn create(State(lab): State<Lab>, body: Bytes) -> Served<Response> {

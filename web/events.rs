@@ -68,7 +68,7 @@ async fn versions(State(lab): State<Lab>) -> Response {
         }
         let mut versions = BTreeMap::new();
         for (id, opened) in lab.list().await {
-            versions.insert(id.to_string(), opened.as_ref().map(version).unwrap_or_default());
+            versions.insert(id, opened.as_ref().map(version).unwrap_or_default());
         }
         Some((Event::default().data(json!(versions).to_string()), (lab, changes, true)))
     });

@@ -33,5 +33,5 @@ jobs:
         run: |
           git config user.name "github-actions[bot]"
           git config user.email "github-actions[bot]@users.noreply.github.com"
-          git add --all -- projects ':!*.lock' ':!projects/.cache'
+          git add --all -- projects ':!projects/.cache'
           git diff --cached --quiet || { git commit --message "Continue the study" && git push; }

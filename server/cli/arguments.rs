@@ -313,11 +313,7 @@ impl Changes {
         options.class = self.class.unwrap_or(options.class);
         options.archived = self.archived.unwrap_or(options.archived);
         if !self.author.is_empty() {
-            let author = |text: &String| {
-                let (name, affiliation) = text.split_once(';').unwrap_or((text, ""));
-                Author { name: name.trim().to_owned(), affiliation: affiliation.trim().to_owned() }
-            };
-            options.authors = self.author.iter().map(author).collect();
+            options.authors = self.author.iter().map(|line| Author::of_line(line)).collect();
         }
         options
     }

@@ -90,13 +90,7 @@ async fn act(lab: Lab, action: Action, json: bool) -> Result<Option<Output>> {
             let state = lab.create(new).await?.state();
             Output::done(derived::status(&state), state.id.to_string())
         }
-        Action::List => {
-            let entries = lab.list().await.into_iter().map(|(id, project)| match project {
-                Ok(project) => derived::status(&project.state()),
-                Err(refusal) => json!({"id": id, "title": "", "status": "failed", "stage": 0, "phase_counts": {}, "spent_usd": 0, "error": refusal.to_string()}),
-            });
-            output::list(entries.collect())
-        }
+        Action::List => output::list(lab.statuses().await),
         Action::Search { query, limit, prefer } => {
             let found = lab.providers().search(&query.join(" "), prefer, limit.clamp(1, 200)).await;
             output::found(&found, !lab.providers().all_failed(&found))

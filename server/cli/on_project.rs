@@ -64,7 +64,7 @@ pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
             return Ok(Output::done(json!(claims), join(lines, "\n")));
         }
         OnProject::Pause { .. } => (Command::Pause, output::status),
-        OnProject::Resume { .. } => (Command::Resume { stages: None }, |status| {
+        OnProject::Resume { .. } => (Command::Resume, |status| {
             output::say("It runs while a Lab or `warrant run` is running.");
             output::status(status)
         }),
@@ -118,10 +118,10 @@ pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
         OnProject::Note { text, .. } => (Command::Note { text }, output::status),
         OnProject::Answer { question, text, .. } => (Command::Answer { question, text }, output::status),
         OnProject::Force { phase, .. } => (Command::Force { phase }, output::status),
-        OnProject::Set { changes, .. } => (
-            Command::SetOptions { options: Box::new(changes.applied_to(Options::clone(&state.options))) },
-            output::status,
-        ),
+        OnProject::Set { changes, .. } => {
+            let options = state.options.patch_to(&changes.applied_to(Options::clone(&state.options)));
+            (Command::SetOptions { options }, output::status)
+        }
         OnProject::Render { .. } => (Command::Render { wait: true }, |answer| {
             Output::done(answer.clone(), format!("{} ({})", field(&answer, "pdf"), counted(&answer["pages"], "page")))
         }),

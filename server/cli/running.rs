@@ -98,8 +98,10 @@ pub async fn run(lab: &Lab, project: &Project, stages: Option<u32>) -> Result<Ou
         line: String::new(),
         live: std::io::stderr().is_terminal(),
     };
-    if lab.model(&project.state()).is_some_and(|model| model.price().is_none()) {
-        say("The model's price is not known beforehand, so the token cap applies. WARRANT_MODEL_PRICE sets one.");
+    for name in lab.unpriced_models(&project.state()) {
+        say(&format!(
+            "The price of {name} is not known, so the token cap applies. WARRANT_MODEL_PRICE sets the main model's."
+        ));
     }
     match project.send(Command::Run { stages }).await {
         Err(Refusal::Conflict(_)) if project.state().status.status == Status::Complete => {}
@@ -118,6 +120,12 @@ pub async fn run(lab: &Lab, project: &Project, stages: Option<u32>) -> Result<Ou
                 // It may have stopped by itself meanwhile.
                 let _ = project.send(Command::Pause).await;
             }
+        }
+    }
+    if !by_signal {
+        tokio::select! {
+            () = lab.finish_commands() => {}
+            () = &mut interrupted => {}
         }
     }
     progress.show(project);

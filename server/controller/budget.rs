@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -80,7 +80,7 @@ impl Budget {
     }
 
     /// Refuses a call whose reservation does not fit in what is left.
-    pub fn admit(state: &State, tokens: u64, usd: Option<f64>) -> Result<(), String> {
+    pub fn admit(state: &State, tokens: u64, usd: Option<f64>, in_stage: Duration) -> Result<(), String> {
         let (budget, spent) = (&state.options.budget, state.spent);
         if spent.tokens.saturating_add(tokens) > budget.token_cap() {
             return Err(format!(
@@ -100,7 +100,7 @@ impl Budget {
         if let Some(usd) = usd.filter(|usd| spent.usd + usd > budget.max_usd) {
             return Err(format!("The next call may cost ${usd:.4}, which would pass the cap of ${}.", budget.max_usd));
         }
-        match budget.max_hours.filter(|hours| spent.seconds >= hours * 3600.0) {
+        match budget.max_hours.filter(|hours| spent.seconds + in_stage.as_secs_f64() >= hours * 3600.0) {
             Some(hours) => Err(format!("The cap of {hours} hours is spent.")),
             None => Ok(()),
         }

@@ -11,11 +11,12 @@ use crate::{
         ids::ExperimentId,
         records::{Design, Experiment, Reason},
     },
-    text::{clip, sha256},
+    text::{clip, json_depth, sha256},
 };
 
 const MAX_DESIGN_BYTES: usize = 64 * 1024;
 const MAX_ITEMS: usize = 32;
+const MAX_DEPTH: usize = 32;
 const MAX_SWEEP_VALUES: usize = 200;
 /// Slurm's default ceiling on a job array.
 const MAX_EXTRA_RUNS: usize = 1000;
@@ -36,7 +37,11 @@ fn size_faults(design: &Design) -> Vec<String> {
     let crowded = counts.iter().filter(|(_, count)| *count > MAX_ITEMS);
     let mut faults: Vec<String> =
         crowded.map(|(field, count)| format!("{field} has {count} entries, and the limit is {MAX_ITEMS}")).collect();
-    if text(design).len() > MAX_DESIGN_BYTES {
+    let text = text(design);
+    if json_depth(text.as_bytes()) > MAX_DEPTH {
+        faults.push(format!("the design is nested over {MAX_DEPTH} deep; put such structures in data/ as inputs"));
+    }
+    if text.len() > MAX_DESIGN_BYTES {
         faults.push(format!("the design is over {} kB; put tables in data/ as inputs", MAX_DESIGN_BYTES / 1024));
     }
     faults
@@ -149,6 +154,7 @@ mod tests {
             (json!({"inputs": ["data/../ledger.jsonl"]}), "must be a file in"),
             (json!({"sweep": {"gap": [1]}}), "list of 2"),
             (json!({"tolerance": 5.0}), "tolerance"),
+            (json!({"params": {"a": (0..40).fold(json!(1), |inner, _| json!([inner]))}}), "nested"),
         ] {
             assert!(faults(design).contains(expected), "{expected}");
         }

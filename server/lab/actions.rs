@@ -71,8 +71,8 @@ impl Holder {
         }
         match command {
             Command::Start => self.set_running("start", |status| status != Status::Running, None).await?,
-            Command::Resume { stages } => {
-                self.set_running("resume", |status| !matches!(status, Status::Running | Status::Draft), stages).await?
+            Command::Resume => {
+                self.set_running("resume", |status| !matches!(status, Status::Running | Status::Draft), None).await?
             }
             Command::Run { stages } => self.set_running("run", |_| true, stages).await?,
             Command::Pause => self.pause().await?,
@@ -171,20 +171,26 @@ impl Holder {
             Command::Force { phase } => {
                 self.record(format!("The user asked for {phase}"), Change::Force(phase)).await?
             }
-            Command::SetOptions { options } => {
-                options.budget.validate().map_err(invalid)?;
-                let settings = self.shared.services.settings();
-                let known: Vec<&String> =
-                    state.options.model.iter().chain(state.options.role_models.values()).collect();
-                for name in
-                    options.model.iter().chain(options.role_models.values()).filter(|name| !known.contains(name))
+            Command::SetOptions { options } => self.set_options(options).await?,
+        }
+        Ok(None)
+    }
+
+    async fn set_options(&self, patch: Value) -> Result<()> {
+        let settings = self.shared.services.settings();
+        self.owner
+            .commit_if(move |state| {
+                let options =
+                    state.options.patched(&patch).map_err(|error| invalid(format!("bad options: {error}")))?;
+                for name in options.model_names().filter(|name| state.options.model_names().all(|known| known != *name))
                 {
                     crate::model::Model::connect(&settings, name).map_err(|error| invalid(format!("{error:#}")))?;
                 }
-                self.record("The user changed the settings".to_owned(), Change::Options(options)).await?;
-            }
-        }
-        Ok(None)
+                options.budget.validate().map_err(invalid)?;
+                let changes = vec![Change::Options(Box::new(options))];
+                Ok(Some(Event::Action { summary: "The user changed the settings".to_owned(), changes }))
+            })
+            .await
     }
 
     /// The loop does this before each stage; a stopped project has nobody else to do it.
@@ -263,9 +269,11 @@ impl Holder {
         if !has_auditor {
             return Ok(None);
         }
+        let began_as = self.state().status.status;
+        let is_stopped = |status| status == Status::Cancelled || (status == Status::Paused && began_as != status);
         let warning = tokio::select! {
             audited = stage::audit_now(&self.desk, subject) => audited.err().map(|halt| halt.message),
-            () = self.owner.until(|state| state.status.status == Status::Cancelled) => None,
+            () = self.owner.until(|state| is_stopped(state.status.status)) => None,
         };
         if self.state().status.status != Status::Running {
             self.owner.journal().doing(warning.clone().unwrap_or_else(|| format!("{subject} has been audited")));

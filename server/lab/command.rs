@@ -14,9 +14,7 @@ use crate::{
 pub enum Command {
     /// Answers with the status object, as does every command not described otherwise.
     Start,
-    Resume {
-        stages: Option<u32>,
-    },
+    Resume,
     /// Starts, resumes or carries on, whichever the status calls for.
     Run {
         stages: Option<u32>,
@@ -101,8 +99,9 @@ pub enum Command {
     Force {
         phase: Phase,
     },
+    /// Changes only the options that are named, as a JSON merge patch does; null restores a default.
     SetOptions {
-        options: Box<Options>,
+        options: serde_json::Value,
     },
 }
 

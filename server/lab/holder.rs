@@ -22,7 +22,7 @@ use crate::{
         folder::Folder,
         ids::ExperimentId,
         journal::Journal,
-        ledger::{Replay, Writer},
+        ledger::{self, Replay, Writer},
         owner::Owner,
         records::Status,
         state::State,
@@ -31,18 +31,17 @@ use crate::{
     stage::Desk,
 };
 
-pub const LOCK: &str = ".lock";
 const LOG_INTERVAL: Duration = Duration::from_millis(250);
 const DERIVED_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a stopping process still serves the commands that it has accepted.
 const LAST_COMMANDS: Duration = Duration::from_secs(10);
 
-/// The project's file lock. It ends with the process.
+/// The lock on a project's ledger. It ends with the process.
 pub struct Claim(pub File);
 
 impl Claim {
     pub fn take(folder: &Folder) -> Result<Option<Self>> {
-        let file = File::options().create(true).truncate(false).read(true).write(true).open(folder.path(LOCK));
+        let file = File::options().append(true).open(folder.path(ledger::FILE));
         let file =
             file.context("cannot write in the project's folder; check its permissions and the free disk space")?;
         match file.try_lock() {
@@ -60,6 +59,8 @@ pub struct Holder {
     pub desk: Arc<Desk>,
     pub owner: Owner,
     pub tasks: TaskTracker,
+    /// Ends the tasks: when the Lab closes, or when the project is let go.
+    pub closing: CancellationToken,
     /// What ends each job that runs here.
     pub jobs: Mutex<BTreeMap<ExperimentId, CancellationToken>>,
     /// The last fault of the machine that ended a job, for whoever waits for it.
@@ -101,6 +102,7 @@ impl Holder {
             owner.commit(Event::Status(shown)).await?;
         }
         let holder = Arc::new(Self {
+            closing: shared.closing.child_token(),
             shared,
             desk,
             owner,
@@ -151,7 +153,7 @@ impl Holder {
 
     async fn keep_records(self: Arc<Self>) {
         let (mut due, mut was_running) = (Instant::now(), false);
-        while self.shared.closing.run_until_cancelled(tokio::time::sleep(LOG_INTERVAL)).await.is_some() {
+        while self.closing.run_until_cancelled(tokio::time::sleep(LOG_INTERVAL)).await.is_some() {
             let is_running = self.state().status.status == Status::Running;
             if is_running {
                 self.owner.journal().pulse();
@@ -181,10 +183,14 @@ impl Holder {
         *written = blocking(move || derived::write(&folder, &state, before.as_deref()).ok().map(|()| state)).await;
     }
 
-    /// Called once the Lab is closing, which ends the tasks.
-    pub async fn close(&self) {
+    pub async fn end_tasks(&self) {
+        self.closing.cancel();
         self.tasks.close();
         let _ = tokio::time::timeout(LAST_COMMANDS, self.tasks.wait()).await;
+    }
+
+    pub async fn close(&self) {
+        self.end_tasks().await;
         let _ = self.desk.settle().await;
         self.write_logs().await;
         self.write_derived().await;

@@ -68,7 +68,7 @@ impl Holder {
         let mut attended = lock(&self.jobs);
         for (id, job) in self.state().jobs.iter() {
             attended.entry(*id).or_insert_with(|| {
-                let (holder, job, ended) = (self.clone(), job.clone(), self.shared.closing.child_token());
+                let (holder, job, ended) = (self.clone(), job.clone(), self.closing.child_token());
                 let token = ended.clone();
                 self.tasks.spawn(async move {
                     token.run_until_cancelled(holder.do_job(&job)).await;
@@ -140,8 +140,7 @@ impl Holder {
     pub async fn see_job_through(self: &Arc<Self>, id: ExperimentId, kind: JobKind) -> Result<()> {
         lock(&self.job_faults).remove(&id);
         self.start_job(id, kind).await?;
-        let ended =
-            self.shared.closing.run_until_cancelled(self.owner.until(|state| !state.jobs.contains_key(&id))).await;
+        let ended = self.closing.run_until_cancelled(self.owner.until(|state| !state.jobs.contains_key(&id))).await;
         ended.context("Warrant stopped before the run ended; the run goes on when the project is next run")?;
         lock(&self.job_faults).remove(&id).map_or(Ok(()), |fault| Err(anyhow!(fault)))
     }

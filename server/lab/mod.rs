@@ -14,7 +14,7 @@ mod status;
 mod tending;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::PathBuf,
     sync::{Arc, Mutex},
     time::{Duration, Instant},
@@ -23,15 +23,17 @@ use std::{
 use anyhow::Result;
 pub use command::{Command, NewProject, Refusal, Upload};
 pub use project::Project;
+use serde_json::{Value, json};
 use tokio::sync::{OnceCell, watch};
 use tokio_util::sync::CancellationToken;
 
 pub use crate::project::journal::Heartbeat;
 use crate::{
+    controller::Role,
     experiment::Workbench,
     library::Providers,
     model::Model,
-    project::{ids::ProjectId, ledger, state::State},
+    project::{derived, ids::ProjectId, ledger, state::State},
     runtime::{blocking, briefly, lock},
     settings::Settings,
     setup::{self, Check},
@@ -102,16 +104,21 @@ impl Lab {
 
     /// Opens each project as it appears in the workspace, until the Lab closes.
     pub async fn watch_workspace(self) {
-        let mut tried = std::collections::BTreeSet::new();
+        let mut tried = BTreeSet::new();
         while !self.closing().is_cancelled() {
-            for id in self.ids().into_iter().filter(|id| tried.insert(id.clone())) {
-                if let Err(refusal) = self.project(id.as_str()).await {
-                    tracing::warn!("{id}: {refusal}");
+            for name in self.folder_names().into_iter().filter(|name| tried.insert(name.clone())) {
+                if let Err(refusal) = self.project_in(&name).await {
+                    tracing::warn!("{name}: {refusal}");
                 }
                 self.0.shared.changes.send_modify(|count| *count += 1);
             }
             tokio::time::sleep(SCAN_INTERVAL).await;
         }
+    }
+
+    /// Returns when the commands that other processes handed to this one are done.
+    pub async fn finish_commands(&self) {
+        drop(self.0.shared.serving.write().await);
     }
 
     /// Stops all work and writes what is pending. Running projects stay running, for the next start.
@@ -141,6 +148,12 @@ impl Lab {
 
     pub fn workbench(&self) -> &Workbench {
         &self.0.shared.services.workbench
+    }
+
+    /// The models that would work on the project and have no known price.
+    pub fn unpriced_models(&self, state: &State) -> BTreeSet<String> {
+        let models = Role::ALL.iter().filter_map(|role| self.0.shared.services.model(state, Some(*role)).ok());
+        models.filter(|model| model.price().is_none()).map(|model| model.name).collect()
     }
 
     pub fn model(&self, state: &State) -> Option<Model> {
@@ -193,20 +206,27 @@ impl Lab {
         Ok(())
     }
 
-    fn ids(&self) -> Vec<ProjectId> {
+    fn folder_names(&self) -> Vec<String> {
         briefly(|| {
             let entries = std::fs::read_dir(&self.0.workspace).into_iter().flatten().flatten();
             let folders = entries.filter(|entry| entry.path().join(ledger::FILE).exists());
-            folders.filter_map(|entry| ProjectId::try_from(entry.file_name().into_string().ok()?).ok()).collect()
+            folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
         })
     }
 
+    /// File managers give a copy a name such as "slab (1)", which is no ID.
+    async fn project_in(&self, folder_name: &str) -> Result<Project, Refusal> {
+        let advice = "the folder's name is not a project ID; rename it, using only A-Z, a-z, digits, - and _";
+        ProjectId::try_from(folder_name.to_owned()).map_err(|_| Refusal::Invalid(advice.to_owned()))?;
+        self.project(folder_name).await
+    }
+
     /// Newest first; a project that cannot be opened comes with the reason.
-    pub async fn list(&self) -> Vec<(ProjectId, Result<Project, Refusal>)> {
+    pub async fn list(&self) -> Vec<(String, Result<Project, Refusal>)> {
         let mut listed = Vec::new();
-        for id in self.ids() {
-            let project = self.project(id.as_str()).await;
-            listed.push((id, project));
+        for name in self.folder_names() {
+            let project = self.project_in(&name).await;
+            listed.push((name, project));
         }
         listed.sort_by_cached_key(|(_, project)| {
             std::cmp::Reverse(project.as_ref().ok().map(|project| project.state().created))
@@ -214,9 +234,24 @@ impl Lab {
         listed
     }
 
+    /// The status object of each, with the fixed fields and `error` for one that cannot be opened.
+    pub async fn statuses(&self) -> Vec<Value> {
+        let status = |(id, opened): (String, Result<Project, Refusal>)| match opened {
+            Ok(project) => derived::status(&project.state()),
+            Err(refusal) => json!({
+                "id": id, "title": "", "status": "failed", "stage": 0, "phase_counts": {}, "spent_usd": 0,
+                "error": refusal.to_string(),
+            }),
+        };
+        self.list().await.into_iter().map(status).collect()
+    }
+
     pub async fn project(&self, id: &str) -> Result<Project, Refusal> {
         let id = ProjectId::try_from(id.to_owned()).map_err(Refusal::NotFound)?;
         let slot = lock(&self.0.projects).entry(id.clone()).or_default().clone();
+        if slot.get().is_some_and(Project::is_gone) {
+            return Err(Refusal::NotFound(format!("the folder of {id} has been removed")));
+        }
         let opened = slot
             .get_or_try_init(|| Project::open(self.0.shared.clone(), self.0.workspace.clone(), id.clone()))
             .await

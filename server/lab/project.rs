@@ -2,13 +2,16 @@
 
 use std::{
     path::PathBuf,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
 use serde_json::Value;
-use tokio::sync::{Mutex, watch};
+use tokio::sync::{Mutex, MutexGuard, watch};
 
 use super::{
     Command, Duty, Heartbeat, Refusal, Shared,
@@ -44,6 +47,7 @@ struct Inner {
     journal: Journal,
     published: watch::Sender<Arc<State>>,
     access: Mutex<Access>,
+    is_gone: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -82,7 +86,8 @@ impl Project {
         .await?;
         let (shelf, journal) = (Shelf::new(folder.clone()), Journal::new(shared.changes.clone()));
         let (published, access) = (watch::Sender::new(Arc::new(shown)), Mutex::new(Access::Followed(Box::new(replay))));
-        let project = Self(Arc::new(Inner { shared, id, folder, shelf, journal, published, access }));
+        let is_gone = AtomicBool::new(false);
+        let project = Self(Arc::new(Inner { shared, id, folder, shelf, journal, published, access, is_gone }));
         if project.0.shared.duty != Duty::Command {
             tokio::spawn(tending::tend(project.clone(), project.0.shared.clone()));
         }
@@ -107,6 +112,25 @@ impl Project {
 
     pub fn heartbeat(&self) -> Heartbeat {
         self.0.journal.heartbeat()
+    }
+
+    /// Whether its folder had been removed when last looked for.
+    pub(super) fn is_gone(&self) -> bool {
+        self.0.is_gone.load(Ordering::Relaxed)
+    }
+
+    /// Lets go of a ledger that is no longer the folder's, so that the one there now is read. A running project finds
+    /// that out by itself, and stops.
+    async fn access(&self) -> MutexGuard<'_, Access> {
+        let mut access = self.0.access.lock().await;
+        if let Access::Held(holder) = &*access
+            && self.state().status.status != Status::Running
+            && holder.owner.has_lost_ledger().await
+        {
+            holder.end_tasks().await;
+            *access = Access::Followed(Box::default());
+        }
+        access
     }
 
     pub async fn send(&self, command: Command) -> Result<Value, Refusal> {
@@ -134,7 +158,7 @@ impl Project {
 
     /// Takes the project's lock, unless another process has it.
     pub(super) async fn hold(&self) -> Result<Option<Arc<Holder>>> {
-        let mut access = self.0.access.lock().await;
+        let mut access = self.access().await;
         let mut replay = match &*access {
             Access::Held(holder) => return Ok(Some(holder.clone())),
             // A Lab may have followed the ledger for weeks, so it checks the whole again before it writes.
@@ -166,7 +190,7 @@ impl Project {
 
     /// Reads what another process has written. Gives the holder if that is this process.
     pub(super) async fn refresh(&self) -> Result<Option<Arc<Holder>>> {
-        let mut access = self.0.access.lock().await;
+        let mut access = self.access().await;
         let mut replay = match &*access {
             Access::Held(holder) => return Ok(Some(holder.clone())),
             Access::Followed(replay) => replay.clone(),
@@ -175,6 +199,7 @@ impl Project {
         *access = Access::Followed(
             blocking(move || -> Result<_> {
                 let before = replay.bytes;
+                project.is_gone.store(!project.folder.path(ledger::FILE).exists(), Ordering::Relaxed);
                 catch_up(&mut replay, &project.folder, &project.id)?;
                 if replay.bytes != before {
                     project.published.send_replace(Arc::new(status::as_found(&project.folder, &replay.state)));

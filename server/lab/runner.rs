@@ -21,7 +21,7 @@ use crate::{
         state::State,
     },
     runtime::blocking,
-    stage::{self, Halt},
+    stage::{self, Cause, Halt},
     text::{clip, join},
 };
 
@@ -29,20 +29,24 @@ use crate::{
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
 pub async fn run(holder: Arc<Holder>) {
-    let closing = holder.shared.closing.clone();
+    let closing = holder.closing.clone();
     let is_running = |state: &State| state.status.status == Status::Running;
     while closing.run_until_cancelled(holder.owner.until(is_running)).await.is_some() {
         // Dropping the work is what stops a stage, in the middle of a model call or of a trial run.
         let halt = tokio::select! {
             outcome = AssertUnwindSafe(work(&holder)).catch_unwind() => match outcome {
                 Ok(outcome) => outcome.err(),
-                Err(_) => Some(Halt { message: "An internal error stopped the stage. The ledger is intact; resume to try again.".to_owned(), transient: false }),
+                Err(_) => Some(Halt::lasting("An internal error stopped the stage. The ledger is intact; resume to try again.")),
             },
             () = holder.owner.until(|state| !is_running(state)) => None,
             () = closing.cancelled() => None,
         };
-        if let Some(Halt { message, transient }) = halt {
-            holder.stop(StatusChange { transient, ..StatusChange::to(Status::Failed, message) }).await;
+        if let Some(Halt { message, cause }) = halt {
+            let mut failed = StatusChange::to(Status::Failed, message);
+            if let Cause::Passing(wait) = cause {
+                (failed.transient, failed.retry_after) = (true, wait.as_secs());
+            }
+            holder.stop(failed).await;
         }
         let _ = holder.desk.settle().await;
         holder.owner.journal().doing(format!("Stopped: {}", holder.state().status.status));
@@ -92,12 +96,11 @@ async fn work(holder: &Arc<Holder>) -> Result<(), Halt> {
 async fn observe(holder: &Holder, mut inputs: InputWatch) -> anyhow::Result<(InputWatch, World)> {
     let (folder, state, can_search) =
         (holder.folder().clone(), holder.state(), holder.shared.services.providers.enabled());
-    let place = folder.clone();
     let (inputs, edited, others, lacking_inputs) = blocking(move || {
-        let edited = !edits::unseen(&place, &state)?.is_empty();
-        let mut others: Vec<Change> = inputs.outdated(&place, &state).into_iter().map(Change::Outdated).collect();
+        let edited = !edits::unseen(&folder, &state)?.is_empty();
+        let mut others: Vec<Change> = inputs.outdated(&folder, &state).into_iter().map(Change::Outdated).collect();
         let has_arrived =
-            |request: &&Arc<Request>| request.kind == Wanted::Data && place.resolve(&request.title).is_ok();
+            |request: &&Arc<Request>| request.kind == Wanted::Data && folder.resolve(&request.title).is_ok();
         others.extend(
             state
                 .open_requests()
@@ -110,25 +113,14 @@ async fn observe(holder: &Holder, mut inputs: InputWatch) -> anyhow::Result<(Inp
             .filter_map(|id| state.experiments.get(id))
             .filter(|found| found.needs_run() && !found.design.inputs.is_empty());
         let lacking = waiting
-            .filter(|found| !experiment::lacking_inputs(&place, &state, found).is_empty())
+            .filter(|found| !experiment::lacking_inputs(&folder, &state, found).is_empty())
             .map(|found| found.id)
             .collect();
         anyhow::Ok((inputs, edited, others, lacking))
     })
     .await?;
     if edited {
-        // Read again by the owner, so that the Lab's own saving cannot come between.
-        holder
-            .owner
-            .commit_if(move |state| {
-                let changes = edits::unseen(&folder, state)?;
-                let paths = changes
-                    .iter()
-                    .filter_map(|change| if let Change::Text { path, .. } = change { Some(path) } else { None });
-                let summary = format!("The user edited {}", join(paths, ", "));
-                Ok((!changes.is_empty()).then_some(Event::Action { summary, changes }))
-            })
-            .await?;
+        record_edits(holder).await?;
     }
     if !others.is_empty() {
         holder
@@ -137,6 +129,22 @@ async fn observe(holder: &Holder, mut inputs: InputWatch) -> anyhow::Result<(Inp
             .await?;
     }
     Ok((inputs, World { can_search, lacking_inputs }))
+}
+
+/// The owner reads the files, so that the Lab's own saving cannot come between.
+async fn record_edits(holder: &Holder) -> anyhow::Result<()> {
+    let folder = holder.folder().clone();
+    holder
+        .owner
+        .commit_if(move |state| {
+            let changes = edits::unseen(&folder, state)?;
+            let paths = changes
+                .iter()
+                .filter_map(|change| if let Change::Text { path, .. } = change { Some(path) } else { None });
+            let summary = format!("The user edited {}", join(paths, ", "));
+            Ok((!changes.is_empty()).then_some(Event::Action { summary, changes }))
+        })
+        .await
 }
 
 /// The two phases that need no model.
@@ -188,15 +196,13 @@ async fn conclude(holder: &Holder, status: Status, reason: String, version: u64)
     if status == Status::Complete {
         holder.owner.journal().doing("Verifying the project".to_owned());
         let report = evidence::verify(holder.folder(), None).await;
+        record_edits(holder).await?;
         if holder.state().content_version != version {
             // The user changed something meanwhile, so the controller decides again.
             return Ok(());
         }
         if let Some(problem) = report.problems.first() {
-            return Err(Halt {
-                message: format!("The project cannot close, because it does not verify: {problem}"),
-                transient: false,
-            });
+            return Err(Halt::lasting(format!("The project cannot close, because it does not verify: {problem}")));
         }
         let folder = holder.folder().clone();
         holder

@@ -4,7 +4,8 @@
 //! counts as sent, so one that meets a stopping holder can safely be sent again.
 
 use std::{
-    os::unix::fs::{DirBuilderExt, FileExt, MetadataExt},
+    fs::Metadata,
+    os::unix::fs::{DirBuilderExt, MetadataExt},
     path::PathBuf,
     sync::Arc,
 };
@@ -17,10 +18,13 @@ use tokio::{
 };
 
 use super::{
-    Command, Refusal,
-    holder::{Claim, Holder, LOCK},
+    Command, Duty, Refusal,
+    holder::{Claim, Holder},
 };
-use crate::{project::folder::Folder, runtime::blocking};
+use crate::{
+    project::{folder::Folder, ledger},
+    runtime::blocking,
+};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
 const GREETING: std::time::Duration = std::time::Duration::from_secs(5);
@@ -40,8 +44,9 @@ fn private_folder() -> Result<PathBuf> {
     Ok(folder)
 }
 
-fn named_in_lock(text: &str) -> Option<PathBuf> {
-    Some(private_folder().ok()?.join(format!("{:016x}", u64::from_str_radix(text.trim(), 16).ok()?)))
+/// Named after the locked file itself, so that a copy of a project never reaches the holder of the original.
+fn address(ledger: &Metadata) -> Result<PathBuf> {
+    Ok(private_folder()?.join(format!("{:x}-{:x}", ledger.dev(), ledger.ino())))
 }
 
 pub struct Listener {
@@ -50,25 +55,17 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// Blocks. The socket's name goes into the lock file.
+    /// Blocks.
     pub fn bind(claim: &Claim) -> Result<Self> {
+        let path = address(&claim.0.metadata()?)?;
         // A holder that was killed has left its socket behind.
-        let left = std::io::read_to_string(&claim.0).ok().and_then(|text| named_in_lock(&text));
-        if let Some(path) = left.filter(|path| std::os::unix::net::UnixStream::connect(path).is_err()) {
-            let _ = std::fs::remove_file(path);
-        }
-        let name = format!("{:016x}", fastrand::u64(..));
-        let path = private_folder()?.join(&name);
+        let _ = std::fs::remove_file(&path);
         let socket = UnixListener::bind(&path).with_context(|| format!("cannot listen at {}", path.display()))?;
-        claim
-            .0
-            .write_all_at(name.as_bytes(), 0)
-            .context("cannot write in the project's folder; free some disk space")?;
         Ok(Self { socket, path })
     }
 
     pub async fn serve(self, holder: Arc<Holder>) {
-        while let Some(accepted) = holder.shared.closing.run_until_cancelled(self.socket.accept()).await {
+        while let Some(accepted) = holder.closing.run_until_cancelled(self.socket.accept()).await {
             match accepted {
                 Ok((stream, _)) => drop(holder.tasks.spawn(answer(stream, holder.clone()))),
                 Err(_) => tokio::time::sleep(std::time::Duration::from_millis(100)).await,
@@ -87,6 +84,14 @@ async fn answer(mut stream: UnixStream, holder: Arc<Holder>) -> Result<()> {
     let _serving = holder.shared.serving.try_read()?;
     stream.write_all(b"\n").await?;
     let outcome = match serde_json::from_str(&read_line(&mut stream).await?) {
+        Ok(command @ (Command::Run { .. } | Command::Resume)) if holder.shared.duty == Duty::Serve => {
+            holder.execute(command).await.map_err(|refusal| match refusal {
+                Refusal::Conflict(why) if why.contains("WARRANT_") => {
+                    Refusal::Conflict(format!("a Lab holds the project, so the Lab's settings apply: {why}"))
+                }
+                other => other,
+            })
+        }
         Ok(command) => holder.execute(command).await,
         Err(error) => Err(Refusal::Invalid(format!(
             "the process that holds the project cannot read the command ({error}); restart it with this version"
@@ -97,8 +102,8 @@ async fn answer(mut stream: UnixStream, holder: Arc<Holder>) -> Result<()> {
 
 /// None if no holder took the command.
 pub async fn forward(folder: &Folder, command: &Command) -> Option<Result<Value, Refusal>> {
-    let lock = folder.path(LOCK);
-    let path = blocking(move || named_in_lock(&std::fs::read_to_string(lock).ok()?)).await?;
+    let ledger = folder.path(ledger::FILE);
+    let path = blocking(move || address(&ledger.metadata().ok()?).ok()).await?;
     let mut stream = UnixStream::connect(path).await.ok()?;
     tokio::time::timeout(GREETING, stream.read_u8()).await.ok()?.ok()?;
     let exchange = async {

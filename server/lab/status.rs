@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{Duty, Refusal, holder::Holder};
 use crate::{
+    controller::Role,
     project::{
         constitution, edits,
         event::Event,
@@ -92,7 +93,7 @@ impl Holder {
 
     pub async fn preflight(&self) -> Result<()> {
         let services = &self.shared.services;
-        services.model(&self.state(), None)?;
+        Role::ALL.iter().try_for_each(|role| services.model(&self.state(), Some(*role)).map(drop))?;
         let has_tex = blocking(|| setup::find_program("pdflatex")).await.is_some();
         anyhow::ensure!(
             has_tex,
@@ -146,12 +147,14 @@ impl Holder {
     pub async fn stop(&self, change: StatusChange) {
         let (folder, recorded) = (self.folder().clone(), change.clone());
         let stop = move |state: &State| {
-            Ok((state.status.status == Status::Running)
-                .then(|| Event::Status(StatusChange { home: home(&folder), ..recorded })))
+            Ok((state.status.status == Status::Running).then(|| {
+                Event::Status(StatusChange { home: home(&folder), pause_at: state.status.pause_at, ..recorded })
+            }))
         };
         if let Err(error) = self.owner.commit_if(stop).await {
             self.show_unrecorded(StatusChange {
                 transient: true,
+                pause_at: self.state().status.pause_at,
                 ..StatusChange::to(Status::Failed, format!("{error:#}."))
             });
         }

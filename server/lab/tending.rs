@@ -13,6 +13,7 @@ use crate::{project::records::Status, runtime::blocking};
 const INTERVAL: Duration = Duration::from_millis(400);
 const FIRST_RETRY: Duration = Duration::from_secs(15);
 const LONGEST_RETRY: Duration = Duration::from_secs(600);
+const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(3600);
 
 /// The back-off after failures that may pass by themselves.
 struct Retry {
@@ -46,7 +47,8 @@ async fn look(project: &Project, duty: Duty, retry: &mut Retry) -> Result<()> {
         (retry.wait, retry.stage) = (FIRST_RETRY, state.stage_count());
     }
     retry.failed_since = state.status.transient.then(|| retry.failed_since.unwrap_or_else(Instant::now));
-    let retry_is_due = retry.failed_since.is_some_and(|since| since.elapsed() >= retry.wait);
+    let wait = retry.wait.max(Duration::from_secs(state.status.retry_after).min(LONGEST_ASKED_WAIT));
+    let retry_is_due = retry.failed_since.is_some_and(|since| since.elapsed() >= wait);
     let has_jobs = !state.jobs.is_empty();
     let (reopened, has_strays) =
         blocking(move || (is_reopened(&folder, &state), !unrecorded_files(&folder, &state).is_empty())).await;
@@ -61,7 +63,8 @@ async fn look(project: &Project, duty: Duty, retry: &mut Retry) -> Result<()> {
         (retry.wait, retry.failed_since) = (LONGEST_RETRY.min(retry.wait * 2), None);
     }
     if retry_is_due || reopened {
-        let left = project.state().status.pause_at.map(|stage| stage.saturating_sub(retry.stage));
+        let left =
+            project.state().status.pause_at.filter(|_| retry_is_due).map(|stage| stage.saturating_sub(retry.stage));
         holder.set_running("resume", |status| matches!(status, Status::Failed | Status::Complete), left).await?;
     }
     Ok(())

@@ -1,7 +1,8 @@
 //! A BM25 index of passages, which grows text by text.
 
-use std::{collections::HashMap, ops::Range};
+use std::ops::Range;
 
+use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
@@ -13,6 +14,7 @@ const B: f32 = 0.75;
 const AFTER_PARAGRAPH: usize = 250;
 const AFTER_SENTENCE: usize = 600;
 const AFTER_WORD: usize = 1600;
+const LONGEST_WORD: usize = 40;
 const STOP_WORDS: &str = "a an and are as at be been but by can do does for from had has have how if in into is it its \
     of on or our such than that the their then there these they this those to was we were what when where which \
     who why will with";
@@ -35,7 +37,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 fn term(word: &str) -> Option<String> {
     let word = word.nfkd().filter(|c| !is_combining_mark(*c)).collect::<String>().to_lowercase();
-    let stops = word.is_empty() || word.len() > 40 || STOP_WORDS.split(' ').any(|stop| stop == word);
+    let stops = word.is_empty() || word.len() > LONGEST_WORD || STOP_WORDS.split(' ').any(|stop| stop == word);
     (!stops).then(|| Stemmer::create(Algorithm::English).stem(&word).into_owned())
 }
 
@@ -43,9 +45,12 @@ fn term(word: &str) -> Option<String> {
 fn passages(page: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut start = 0;
-    for (at, _) in page.match_indices([' ', '\n']) {
+    for (at, _) in page.bytes().enumerate().filter(|(_, byte)| matches!(byte, b' ' | b'\n')) {
+        if at - start < AFTER_PARAGRAPH {
+            continue;
+        }
         let (before, after) = (&page[start..at], &page[at + 1..]);
-        let paragraph = before.len() >= AFTER_PARAGRAPH && after.starts_with('\n');
+        let paragraph = after.starts_with('\n');
         let sentence = before.len() >= AFTER_SENTENCE
             && before.ends_with(['.', '?', '!'])
             && after.starts_with(char::is_uppercase);
@@ -75,8 +80,8 @@ pub struct Index {
     /// For each term, the spans that have it and how often.
     postings: Vec<Vec<(u32, u32)>>,
     terms: HashMap<String, usize>,
-    /// The term of each word as written, because stemming is the slow part.
-    words: HashMap<String, Option<usize>>,
+    /// The terms of each run of letters as written, because finding its words and stemming them is the slow part.
+    runs: HashMap<Box<str>, Box<[usize]>>,
 }
 
 impl Index {
@@ -86,13 +91,10 @@ impl Index {
         for (page, text) in (first_page..).zip(pages) {
             for bytes in passages(text) {
                 let (span, mut length) = (self.spans.len() as u32, 0);
-                for word in words(&unbroken(&text[bytes.clone()])) {
-                    let Some(term) = self.term_of(word) else { continue };
-                    length += 1;
-                    match self.postings[term].last_mut() {
-                        Some((last, count)) if *last == span => *count += 1,
-                        _ => self.postings[term].push((span, 1)),
-                    }
+                let passage = unbroken(&text[bytes.clone()]);
+                let runs = passage.split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric());
+                for run in runs.filter(|run| !run.is_empty()) {
+                    length += self.add_run(run, span);
                 }
                 self.spans.push(Span { source, page, bytes });
                 self.lengths.push(length);
@@ -102,15 +104,22 @@ impl Index {
         start..self.spans.len()
     }
 
-    fn term_of(&mut self, word: &str) -> Option<usize> {
-        if let Some(known) = self.words.get(word) {
-            return *known;
+    /// Returns how many terms the run has.
+    fn add_run(&mut self, run: &str, span: u32) -> u32 {
+        if let Some(known) = self.runs.get(run) {
+            return post(&mut self.postings, known, span);
         }
-        let next = self.terms.len();
-        let found = term(word).map(|term| *self.terms.entry(term).or_insert(next));
+        let number = |term| {
+            let next = self.terms.len();
+            *self.terms.entry(term).or_insert(next)
+        };
+        let found: Box<[usize]> = words(run).filter_map(term).map(number).collect();
         self.postings.resize_with(self.terms.len(), Vec::new);
-        self.words.insert(word.to_owned(), found);
-        found
+        let count = post(&mut self.postings, &found, span);
+        if run.len() <= LONGEST_WORD {
+            self.runs.insert(run.into(), found);
+        }
+        count
     }
 
     pub fn remove(&mut self, handle: Range<usize>) {
@@ -150,6 +159,16 @@ impl Index {
         hits.sort_unstable_by(better);
         hits.into_iter().map(|span| self.spans[span].clone()).collect()
     }
+}
+
+fn post(postings: &mut [Vec<(u32, u32)>], terms: &[usize], span: u32) -> u32 {
+    for &term in terms {
+        match postings[term].last_mut() {
+            Some((last, count)) if *last == span => *count += 1,
+            _ => postings[term].push((span, 1)),
+        }
+    }
+    terms.len() as u32
 }
 
 #[cfg(test)]

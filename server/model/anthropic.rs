@@ -54,8 +54,8 @@ pub fn body(model: &str, request: &Request) -> Value {
 fn turns(request: &Request) -> Vec<(&'static str, Vec<Value>)> {
     let mut turns: Vec<(&'static str, Vec<Value>)> = Vec::new();
     let mut native_calls: Vec<String> = Vec::new();
-    for message in request.history() {
-        let (role, blocks) = match &*message {
+    for message in &request.messages {
+        let (role, blocks) = match message {
             Message::User(text) => ("user", vec![text_block(text)]),
             Message::Assistant(reply) => {
                 let blocks = assistant_blocks(reply);

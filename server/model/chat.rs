@@ -163,8 +163,8 @@ impl Protocol for Chat {
 
 fn native_messages(request: &Request, dialect: Dialect) -> Vec<Value> {
     let mut messages = vec![json!({"role": "system", "content": request.system})];
-    for message in request.history() {
-        match &*message {
+    for message in &request.messages {
+        match message {
             Message::User(text) => messages.push(json!({"role": "user", "content": text})),
             Message::Assistant(reply) => messages.push(assistant_message(reply, dialect)),
             Message::Results(results) => {

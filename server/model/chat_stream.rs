@@ -1,5 +1,6 @@
 //! Reads chat completions, streamed or whole, as the various servers write them.
 
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -79,20 +80,29 @@ impl Chunks {
         let (index, id, name) =
             (fragment["index"].as_u64(), string(&fragment["id"]), string(&fragment["function"]["name"]));
         let latest = self.calls.iter().rposition(|partial| index.is_none() || partial.index == index);
-        // Gemini leaves out the index and the ID, and some servers give every call index 0.
+        // Gemini leaves out the index and the ID. Others give every call index 0, or every fragment a new ID.
         let continued = latest.filter(|at| {
             let known = &self.calls[*at].call;
-            if id.is_empty() { name.is_empty() || index.is_some() } else { known.id.is_empty() || known.id == id }
+            let brings_arguments =
+                !matches!(&fragment["function"]["arguments"], Value::Null) && fragment["function"]["arguments"] != "";
+            let is_whole = || serde_json::from_str::<IgnoredAny>(&known.arguments).is_ok();
+            match (id, name) {
+                (_, "") => true,
+                ("", _) => index.is_some() && !((brings_arguments || name != known.name) && is_whole()),
+                _ => known.id.is_empty() || known.id == id,
+            }
         });
         let at = continued.unwrap_or(self.calls.len());
         if continued.is_none() {
             self.calls.push(PartialCall { index, ..PartialCall::default() });
         }
         let partial = &mut self.calls[at];
-        for (field, stated) in [(&mut partial.call.id, id), (&mut partial.call.name, name)] {
-            if field.is_empty() {
-                field.push_str(stated);
-            }
+        if partial.call.id.is_empty() {
+            partial.call.id.push_str(id);
+        }
+        // A name comes whole, in pieces, or again with each fragment.
+        if partial.call.name != name {
+            partial.call.name.push_str(name);
         }
         match &fragment["function"]["arguments"] {
             Value::Null => {}

@@ -141,6 +141,12 @@ impl Model {
         };
         Ok(Self { name: name.into(), context, max_output: (context / 4).min(MAX_OUTPUT), sees_images, price, protocol })
     }
+
+    /// With half the window, for a server that turns out to have less than was assumed.
+    pub fn narrowed(self) -> Option<Self> {
+        let context = (self.context / 2).max(MIN_CONTEXT);
+        (context < self.context).then(|| Self { context, max_output: (context / 4).min(MAX_OUTPUT), ..self })
+    }
 }
 
 fn endpoint(provider: Provider, settings: &Settings, silence: Duration) -> Result<Endpoint> {

@@ -1,6 +1,6 @@
 //! What is sent to a model and what comes back, in no provider's format.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
@@ -122,6 +122,7 @@ impl ToolResult {
 pub enum Message {
     User(String),
     Assistant(Reply),
+    /// One for every call of the reply before, because providers refuse a call that was left unanswered.
     Results(Vec<ToolResult>),
 }
 
@@ -132,29 +133,6 @@ pub struct Request {
     pub tools: Arc<[Tool]>,
     pub messages: Vec<Message>,
     pub max_output: u32,
-}
-
-impl Request {
-    /// The messages with a result for every call, because providers refuse a call that was left unanswered.
-    pub(super) fn history(&self) -> Vec<Cow<'_, Message>> {
-        let mut history = Vec::with_capacity(self.messages.len());
-        for (index, message) in self.messages.iter().enumerate() {
-            history.push(Cow::Borrowed(message));
-            let Message::Assistant(reply) = message else { continue };
-            let results: &[ToolResult] = match self.messages.get(index + 1) {
-                Some(Message::Results(results)) => results,
-                _ => &[],
-            };
-            let unanswered = reply.calls.iter().filter(|call| results.iter().all(|result| result.id != call.id));
-            let skipped: Vec<ToolResult> = unanswered
-                .map(|call| ToolResult { id: call.id.clone(), text: "Not run.".into(), is_error: true, image: None })
-                .collect();
-            if !skipped.is_empty() {
-                history.push(Cow::Owned(Message::Results(skipped)));
-            }
-        }
-        history
-    }
 }
 
 #[derive(Clone, Debug, Default)]

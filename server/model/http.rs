@@ -170,7 +170,8 @@ impl Endpoint {
         let mut events = SseByteStream::new(chunks).boxed();
         let mut done = false;
         while let Some(event) = events.next().await {
-            let data = event.map_err(stream_failure)?.data.unwrap_or_default();
+            let event = event.map_err(stream_failure)?;
+            let data = event.data.filter(|_| event.event.as_deref() != Some("ping")).unwrap_or_default();
             done = data.trim() == "[DONE]";
             if done || (!data.trim().is_empty() && decoder.take(parse(data.as_bytes())?)?) {
                 let _ = timeout(DRAIN_LIMIT, async { while events.next().await.is_some() {} }).await;

@@ -27,10 +27,13 @@ use futures_util::future::BoxFuture;
 use price::Price;
 pub use replay::Replay;
 
+use crate::text::json_depth;
+
 /// The model name of the example study's canned replies.
 pub const REPLAY: &str = "replay";
 /// Many times what the largest output limit allows, and small enough for a ledger row.
 const MAX_REPLY_BYTES: usize = 1 << 20;
+const MAX_REPLY_DEPTH: usize = 64;
 
 pub trait Protocol: Send + Sync {
     /// Makes one attempt. The stage decides whether to try again.
@@ -60,6 +63,9 @@ impl Model {
         let mut answer = self.protocol.ask(request).await?;
         if answer.reply.size() > MAX_REPLY_BYTES {
             return Err(Failure::too_large());
+        }
+        if answer.reply.echo.as_ref().is_some_and(|echo| json_depth(echo.to_string().as_bytes()) > MAX_REPLY_DEPTH) {
+            return Err(Failure::broken(format!("it is nested over {MAX_REPLY_DEPTH} deep")));
         }
         action::normalise(&mut answer.reply, request);
         // A server that reports zeros has not counted, and the call must not pass as free.

@@ -29,8 +29,8 @@ impl Protocol for Responses {
 
 pub fn body(model: &str, request: &Request) -> Value {
     let mut input = Vec::new();
-    for message in request.history() {
-        match &*message {
+    for message in &request.messages {
+        match message {
             Message::User(text) => input.push(json!({"role": "user", "content": text})),
             Message::Assistant(reply) => input.extend(assistant_items(reply)),
             Message::Results(results) => input.extend(results.iter().map(result_item)),

@@ -105,6 +105,25 @@ fn chat_calls_are_joined_by_index_or_told_apart_without_one() {
 }
 
 #[test]
+fn chat_calls_survive_servers_that_misuse_ids_and_names() {
+    let streams = [
+        (vec![("", "one", "{}"), ("", "two", "{}"), ("", "two", "{}")], "one{} two{} two{}"),
+        (vec![("a", "one", "{"), ("b", "", "}")], "one{}"),
+        (vec![("a", "o", ""), ("", "ne", "{}")], "one{}"),
+        (vec![("a", "one", "{"), ("", "one", "}"), ("", "one", "")], "one{}"),
+    ];
+    for (fragments, wanted) in streams {
+        let event = |(id, name, arguments)| {
+            delta(json!({"tool_calls": [{"index": 0, "id": id, "function": {"name": name, "arguments": arguments}}]}))
+        };
+        let ending = json!({"choices": [{"delta": {}, "finish_reason": "stop"}]});
+        let events: Vec<Value> = fragments.into_iter().map(event).chain([ending]).collect();
+        let calls = decode(Chunks::default(), &events).unwrap().reply.calls;
+        assert_eq!(crate::text::join(calls.iter().map(|call| call.name.clone() + &call.arguments), " "), wanted);
+    }
+}
+
+#[test]
 fn responses_resend_reasoning_before_the_call() {
     let item = |item: Value| json!({"type": "response.output_item.done", "item": item});
     let events = [

@@ -123,33 +123,47 @@ fn hypotheses(state: &State) -> String {
     text
 }
 
-/// Writes the files whose part of the state differs from `written`; all of them when that is None.
+struct View {
+    path: &'static str,
+    /// Whether two states give the same file.
+    is_same: fn(&State, &State) -> bool,
+    text: fn(&State) -> String,
+}
+
+fn views() -> [View; 11] {
+    let view = |path, is_same, text| View { path, is_same, text };
+    let head: fn(&State, &State) -> bool = |a, b| a.head == b.head;
+    let sources: fn(&State, &State) -> bool = |a, b| a.sources.ptr_eq(&b.sources);
+    let claims: fn(&State, &State) -> bool = |a, b| a.claims.ptr_eq(&b.claims) && a.blocks.ptr_eq(&b.blocks);
+    [
+        view("state.json", head, |state| pretty(status(state))),
+        view("learning/self-improvement.json", head, |state| pretty(state.policy.report())),
+        view("sources.json", sources, |state| pretty(json!(state.sources.values().collect::<Vec<_>>()))),
+        view("notebook/papers.md", sources, papers),
+        view("claims-index.json", claims, |state| pretty(state.claims.values().map(|found| claim(found)).collect())),
+        view("claims.jsonl", claims, claim_history),
+        view("evidence-needed.jsonl", claims, evidence_needed),
+        view("paper/unsupported-claims.md", claims, quarantine),
+        view("notebook/thinking.jsonl", |a, b| a.stages.len() == b.stages.len(), thinking),
+        view("notebook/notes.md", |a, b| a.notes.ptr_eq(&b.notes), notes),
+        view("notebook/hypotheses.md", |a, b| a.hypotheses.ptr_eq(&b.hypotheses), hypotheses),
+    ]
+}
+
+fn pretty(value: Value) -> String {
+    format!(
+        "{value:#}
+"
+    )
+}
+
+/// Writes the files that are missing, or whose part of the state differs from `written`.
 pub fn write(folder: &Folder, state: &State, written: Option<&State>) -> Result<()> {
-    let changed = |same: fn(&State, &State) -> bool| written.is_none_or(|written| !same(written, state));
-    let pretty = |path: &str, value: Value| folder.replace(path, format!("{value:#}\n").as_bytes());
     if written.is_some_and(|written| written.head == state.head) {
         return Ok(());
     }
-    pretty("state.json", status(state))?;
-    pretty("learning/self-improvement.json", state.policy.report())?;
-    if changed(|a, b| a.sources.ptr_eq(&b.sources)) {
-        pretty("sources.json", json!(state.sources.values().collect::<Vec<_>>()))?;
-        folder.replace("notebook/papers.md", papers(state).as_bytes())?;
-    }
-    if changed(|a, b| a.claims.ptr_eq(&b.claims) && a.blocks.ptr_eq(&b.blocks)) {
-        pretty("claims-index.json", state.claims.values().map(|found| claim(found)).collect())?;
-        folder.replace("claims.jsonl", claim_history(state).as_bytes())?;
-        folder.replace("evidence-needed.jsonl", evidence_needed(state).as_bytes())?;
-        folder.replace("paper/unsupported-claims.md", quarantine(state).as_bytes())?;
-    }
-    if changed(|a, b| a.stages.len() == b.stages.len()) {
-        folder.replace("notebook/thinking.jsonl", thinking(state).as_bytes())?;
-    }
-    if changed(|a, b| a.notes.ptr_eq(&b.notes)) {
-        folder.replace("notebook/notes.md", notes(state).as_bytes())?;
-    }
-    if changed(|a, b| a.hypotheses.ptr_eq(&b.hypotheses)) {
-        folder.replace("notebook/hypotheses.md", hypotheses(state).as_bytes())?;
-    }
-    Ok(())
+    let is_current =
+        |view: &View| written.is_some_and(|written| (view.is_same)(written, state)) && folder.path(view.path).exists();
+    let mut stale = views().into_iter().filter(|view| !is_current(view));
+    stale.try_for_each(|view| folder.replace(view.path, (view.text)(state).as_bytes()))
 }

@@ -3,21 +3,24 @@
 use std::{
     fs::{File, OpenOptions},
     io::{BufRead, BufReader, Seek, SeekFrom, Write},
-    path::Path,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{event::Event, state::State};
-use crate::text::sha256;
+use crate::text::{json_depth, sha256};
 
 pub const FILE: &str = "ledger.jsonl";
 pub const FORMAT: u64 = 1;
 const HASH_KEY: &[u8] = b",\"hash\":\"";
 /// The key, 64 hex digits, and the closing quote and brace.
 const SEAL_BYTES: usize = HASH_KEY.len() + 64 + 2;
+/// A row past the parser's own limit could be written, and never read again.
+const MAX_DEPTH: usize = 100;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Row {
@@ -38,6 +41,7 @@ impl Row {
         let format = (number == 0).then_some(FORMAT);
         let mut row = Self { format, row: number, at, prev: state.head.clone(), event, hash: String::new() };
         let mut line = serde_json::to_vec(&row)?;
+        ensure!(json_depth(&line) <= MAX_DEPTH, "the change is nested over {MAX_DEPTH} deep, and was not recorded");
         line.pop();
         row.hash = sha256(&line);
         line.extend([HASH_KEY, row.hash.as_bytes(), b"\"}\n"].concat());
@@ -128,6 +132,8 @@ impl Replay {
 /// The one writer of a ledger. Its caller holds the project's lock.
 pub struct Writer {
     file: File,
+    path: PathBuf,
+    inode: u64,
     bytes: u64,
     torn: bool,
 }
@@ -135,9 +141,11 @@ pub struct Writer {
 impl Writer {
     /// Drops a torn row after the first `bytes`, and restores a missing final line break.
     pub fn open(folder: &Path, bytes: u64) -> Result<Self> {
-        let file = OpenOptions::new().create(true).read(true).append(true).open(folder.join(FILE))?;
-        let torn = file.metadata()?.len() != bytes;
-        let mut writer = Self { file, bytes, torn };
+        let path = folder.join(FILE);
+        let file = OpenOptions::new().create(true).read(true).append(true).open(&path)?;
+        let found = file.metadata()?;
+        let torn = found.len() != bytes;
+        let mut writer = Self { file, path, inode: found.ino(), bytes, torn };
         let mut last = [b'\n'];
         if bytes > 0 {
             std::os::unix::fs::FileExt::read_exact_at(&writer.file, &mut last, bytes - 1)?;
@@ -146,6 +154,11 @@ impl Writer {
             writer.append(if last == [b'\n'] { b"" } else { b"\n" })?;
         }
         Ok(writer)
+    }
+
+    /// Whether something else, such as git or a restored backup, has replaced, cut or removed the file.
+    pub fn is_displaced(&self) -> bool {
+        !self.path.metadata().is_ok_and(|found| found.ino() == self.inode && (self.torn || found.len() == self.bytes))
     }
 
     /// Returns once the line is on disk. After a failure, such as a full disk, nothing of it counts.
@@ -204,6 +217,15 @@ mod tests {
             let error = notes_in(&bytes).unwrap_err().to_string();
             prop_assert!(error.contains(&format!("line {line}:")) || error.contains("newer"), "{error}");
         }
+    }
+
+    #[test]
+    fn a_row_too_deep_to_read_back_is_not_written() {
+        let echo = (0..125).fold(serde_json::json!("[[["), |inner, _| serde_json::json!([inner]));
+        let reply = Some(crate::model::Reply { echo: Some(echo), ..Default::default() });
+        let event = Event::ModelCall(Box::new(crate::project::records::ModelCall { reply, ..Default::default() }));
+        assert!(Row::seal(&State::default(), Timestamp::UNIX_EPOCH, event).is_err());
+        assert!(notes_in(&ledger(&["\"[".repeat(200)])).is_ok());
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot, watch};
 
@@ -99,6 +99,10 @@ impl Owner {
         outcome.await.unwrap_or_else(|_| Err(anyhow!("the project's ledger is closed; start Warrant again")))
     }
 
+    pub async fn has_lost_ledger(&self) -> bool {
+        self.commit_if(|_| Ok(None)).await.is_err()
+    }
+
     /// Commits a draft's changes, if it has any, as something done outside a stage.
     pub async fn act(&self, summary: impl Into<String>, mut draft: Draft) -> Result<()> {
         let (summary, changes) = (summary.into(), draft.take_changes());
@@ -134,6 +138,7 @@ async fn own(
 }
 
 fn append(folder: &Folder, writer: &mut Writer, state: &State, make: Make) -> Result<Option<State>> {
+    ensure!(!writer.is_displaced(), "{} was replaced or removed while in use; try again", ledger::FILE);
     let Some(event) = make(state)? else { return Ok(None) };
     let files = edits::files_of(&event);
     let (row, line) = Row::seal(state, Timestamp::now(), event)?;

@@ -25,7 +25,7 @@ pub struct PlanTask {
 #[derive(Clone, Debug)]
 pub enum Edit {
     Add(Role, String),
-    Mark(String, Mark),
+    Mark(Role, String, Mark),
     Remove(String),
 }
 
@@ -63,13 +63,15 @@ pub fn edited(plan: &str, edits: &[Edit]) -> String {
     let mut lines: Vec<(String, Option<PlanTask>)> =
         plan.lines().map(|line| (line.to_owned(), parse_line(line))).collect();
     for edit in edits {
-        let (Edit::Add(_, text) | Edit::Mark(text, _) | Edit::Remove(text)) = edit;
+        let (Edit::Add(_, text) | Edit::Mark(_, text, _) | Edit::Remove(text)) = edit;
         let text = if matches!(edit, Edit::Add(..)) { clip(&one_line(text), 700) } else { one_line(text) };
-        let is_it = |task: &PlanTask| task.mark == Mark::Open && likeness(&task.text) == likeness(&text);
+        let is_its_role = |task: &PlanTask| !matches!(edit, Edit::Mark(role, ..) if *role != task.role);
+        let is_it =
+            |task: &PlanTask| task.mark == Mark::Open && is_its_role(task) && likeness(&task.text) == likeness(&text);
         let found = lines.iter().position(|(_, task)| task.as_ref().is_some_and(is_it));
         let line = match (edit, found) {
             (Edit::Add(role, _), None) if !text.is_empty() => format!("- [ ] ({role}) {text}"),
-            (Edit::Mark(_, mark), Some(index)) => {
+            (Edit::Mark(.., mark), Some(index)) => {
                 let line = pattern!(r"\[.?\]").replace(&lines[index].0, format!("[{mark}]")).into_owned();
                 lines[index] = (line.clone(), parse_line(&line));
                 continue;
@@ -124,7 +126,7 @@ mod tests {
             let added = edited(&prose, &[Edit::Add(Role::Coder, task)]);
             let open = open_tasks(&added);
             prop_assert_eq!(open.len(), 1);
-            let ticked = edited(&added, &[Edit::Mark(open[0].text.clone(), Mark::Done)]);
+            let ticked = edited(&added, &[Edit::Mark(Role::Coder, open[0].text.clone(), Mark::Done)]);
             prop_assert!(open_tasks(&ticked).is_empty() && ticked.starts_with(&prose));
         }
     }

@@ -86,7 +86,12 @@ fn reopen_unless_cold(job: &Job, changed: &[String], succeeded: bool, log: &mut 
         log.note(&format!("Changed {}: {}{more}", counted(changed.len(), "file"), join(changed.iter().take(8), ", ")));
     }
     let text = job.read()?;
-    if constitution::status(&text).as_deref() != Some("closed") || (succeeded && changed.is_empty()) {
+    // Any other word, such as `paused`, is the user's way of stopping the loop.
+    let is_closed = matches!(
+        constitution::status(&text).as_deref(),
+        Some("closed" | "done" | "complete" | "completed" | "finished")
+    );
+    if !is_closed || (succeeded && changed.is_empty()) {
         return Ok(());
     }
     // The file keeps its own line endings and byte-order mark where it is UTF-8.

@@ -19,21 +19,40 @@ const LARGEST_BRIEF_TOKENS: u64 = 30_000;
 /// The user's pending notes that one brief carries.
 pub const NOTES_PER_BRIEF: usize = 5;
 
-pub fn opening(work: &Work, task: &Task) -> Opening {
+pub fn opening(work: &mut Work, task: &Task) -> Opening {
     let state = &work.draft.state;
     let whole = bytes_of((u64::from(work.model.context) * 3 / 8).min(LARGEST_BRIEF_TOKENS));
     let prompt = prompts::of_role(work);
     let room = whole.saturating_sub(prompt.len() + Toolkit::of(work.role).bytes).max(whole / 4);
-    let system = format!("{prompt}\n\n# The constitution\n\n{}", clip(&charter(state), room / 2));
+    let (charter, share) = (charter(state), room / 2);
+    if charter.len() > share {
+        let warning = format!(
+            "The constitution and its skills have {} bytes, and the {} is shown {share}. Shorten them, or choose a model with a larger window.",
+            charter.len(),
+            work.role
+        );
+        work.desk.warned_of_cut.call_once(|| work.desk.owner.journal().note(&warning));
+    }
+    let system = format!("{prompt}\n\n# The constitution\n\n{}", clip(&charter, share));
     let mut brief = format!("# Your task\n\n{}\n", task.text);
     if state.checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.task == *task) {
         brief += &format!("\n# Checkpoint\n\n{}\n", clip(state.text(plan::CHECKPOINT), room / 5));
     }
     if !state.user_notes.is_empty() && work.role != Role::Surveyor {
-        brief += &format!("\n# From the user\n\n{}\n", join(state.user_notes.iter().take(NOTES_PER_BRIEF), "\n\n"));
+        work.notes_shown = fitting_notes(state, room / 3);
+        brief += &format!("\n# From the user\n\n{}\n", join(state.user_notes.iter().take(work.notes_shown), "\n\n"));
     }
     let room = room.saturating_sub(system.len() - prompt.len() + brief.len());
     Opening { system, brief: brief + &fit(slices::of(work, task), room) }
+}
+
+/// At least one; the rest wait for the next stage.
+fn fitting_notes(state: &State, room: usize) -> usize {
+    let sizes = state.user_notes.iter().take(NOTES_PER_BRIEF).scan(0, |sum, note| {
+        *sum += note.len();
+        Some(*sum)
+    });
+    sizes.take_while(|size| *size <= room).count().max(1)
 }
 
 /// The constitution, and the skills that it names.

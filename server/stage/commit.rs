@@ -2,10 +2,7 @@
 
 use anyhow::Result;
 
-use super::{
-    brief::NOTES_PER_BRIEF,
-    work::{Ending, Work},
-};
+use super::work::{Ending, Work};
 use crate::{
     controller::{Assignment, Focus, Role, Task},
     library,
@@ -22,11 +19,9 @@ use crate::{
 const TRIES: u8 = 2;
 
 /// `base` is the state from which the stage began.
-pub async fn stage(mut work: Work, base: State, assignment: Assignment, seconds: f64) -> Result<()> {
+pub async fn stage(mut work: Work, base: State, assignment: Assignment) -> Result<()> {
     let ending = work.ending.take().unwrap_or(Ending::Wasted("The stage came to no end.".to_owned()));
-    let briefed = !matches!(work.role, Role::Auditor | Role::Surveyor)
-        && !matches!(ending, Ending::OverBudget(_) | Ending::Wasted(_));
-    let notes_seen = if briefed { base.user_notes.len().min(NOTES_PER_BRIEF) } else { 0 };
+    let notes_seen = if matches!(ending, Ending::OverBudget(_) | Ending::Wasted(_)) { 0 } else { work.notes_shown };
     let mut record = StageRecord {
         number: work.number,
         assignment,
@@ -35,7 +30,7 @@ pub async fn stage(mut work: Work, base: State, assignment: Assignment, seconds:
         next_phase: None,
         ready_to_close: false,
         tool_calls: work.tool_calls,
-        seconds,
+        seconds: work.began.elapsed().as_secs_f64(),
         notes_seen,
     };
     (record.outcome, record.summary) = match ending {
@@ -56,6 +51,8 @@ pub async fn stage(mut work: Work, base: State, assignment: Assignment, seconds:
     let folder = owner.folder().clone();
     let row = move |live: &State| {
         anyhow::ensure!(record.number == live.stage_count() + 1, "stage {} was committed twice", record.number);
+        // A phase that the user asked for during this stage is still owed.
+        record.assignment.forced &= live.forced == base.forced;
         let mut changes = reconcile(changes, &base, live);
         if !plan_edits.is_empty() {
             changes.extend(edits::revise(&folder, live, plan::FILE, |text| plan::edited(text, &plan_edits))?);
@@ -108,7 +105,8 @@ fn settle_task(work: &mut Work, record: &mut StageRecord, base: &State) -> Optio
 fn close_task(work: &mut Work, task: &Task, blocked: bool) {
     match task.focus {
         Focus::Plan => {
-            work.plan_edits.insert(0, Edit::Mark(task.text.clone(), if blocked { Mark::Blocked } else { Mark::Done }))
+            let mark = if blocked { Mark::Blocked } else { Mark::Done };
+            work.plan_edits.insert(0, Edit::Mark(work.role, task.text.clone(), mark))
         }
         Focus::Want => work.draft.push(Change::Want(None)),
         Focus::Source(id) if blocked => work.draft.push(Change::SetAside(id)),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{
-    Halt,
+    Cause, Halt,
     meter::{self, Asked},
     tools::{Fault, Toolkit, YIELD},
     work::{Ending, Work},
@@ -56,7 +56,13 @@ pub async fn hold(mut work: Work, opening: Opening, toolkit: &'static Toolkit) -
     for _ in 0..MAX_TURNS {
         let (reply, tokens) = match meter::ask(&work, &request, counted.max(size)).await? {
             Asked::Replied(reply, tokens) => (Reply::clone(&reply), tokens),
-            Asked::TooLong => return Ok(yielded(work, "The model found the context too long.")),
+            Asked::TooLong(said) if request.messages.len() == 1 => {
+                let message = format!(
+                    "A stage's first request was too long: {said}. Set WARRANT_MODEL_CONTEXT to the server's window."
+                );
+                return Err(Halt { message, cause: Cause::Window });
+            }
+            Asked::TooLong(_) => return Ok(yielded(work, "The model found the context too long.")),
             Asked::OverBudget(why) => return Ok(Work { ending: Some(Ending::OverBudget(why)), ..work }),
         };
         work.log("reply", None, format!("{}\n{}", reply.reasoning, reply.text).trim());

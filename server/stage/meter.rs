@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 
-use super::{Halt, work::Work};
+use super::{Cause, Halt, work::Work};
 use crate::{
     controller::Budget,
     model::{Failure, Message, Reply, Request, Trouble, Usage},
     project::{event::Event, folder::Folder, owner::Owner, records::ModelCall},
     runtime::briefly,
+    text::counted,
 };
 
 /// Names the call under way, so that it is charged even if the process dies.
@@ -37,7 +38,7 @@ pub struct Meter(Mutex<Option<InFlight>>);
 pub enum Asked {
     /// With the tokens that the conversation now takes, where the provider says.
     Replied(Arc<Reply>, Option<u64>),
-    TooLong,
+    TooLong(String),
     OverBudget(String),
 }
 
@@ -119,8 +120,9 @@ pub async fn ask(work: &Work, request: &Request, bytes: usize) -> Result<Asked, 
         reply: None,
         error: None,
     };
-    let mut silences = 0;
-    for attempt in 1.. {
+    let (mut attempt, mut silences) = (0, 0);
+    loop {
+        attempt += 1;
         let failure = match call(work, request, &reservation).await? {
             Ok(asked) => return Ok(asked),
             Err(failure) => failure,
@@ -128,15 +130,15 @@ pub async fn ask(work: &Work, request: &Request, bytes: usize) -> Result<Asked, 
         work.log("error", None, &failure.message);
         silences += u32::from(failure.trouble == Trouble::Silent);
         match failure.trouble {
-            Trouble::ContextTooLong => break,
-            Trouble::Denied | Trouble::Rejected => return Err(Halt { message: failure.message, transient: false }),
+            Trouble::ContextTooLong => return Ok(Asked::TooLong(failure.message)),
+            Trouble::Denied | Trouble::Rejected => return Err(Halt::lasting(failure.message)),
             _ if attempt >= ATTEMPTS
                 || silences >= ATTEMPTS_WHEN_SILENT
                 || failure.retry_after.is_some_and(|wait| wait > LONGEST_WAIT) =>
             {
                 return Err(Halt {
-                    message: format!("{} failed {attempt} times in a row. {}", model.name, failure.message),
-                    transient: true,
+                    message: format!("{} failed {}. {}", model.name, counted(attempt, "time"), failure.message),
+                    cause: Cause::Passing(failure.retry_after.unwrap_or_default()),
                 });
             }
             _ => {}
@@ -152,7 +154,6 @@ pub async fn ask(work: &Work, request: &Request, bytes: usize) -> Result<Asked, 
         ));
         tokio::time::sleep(wait).await;
     }
-    Ok(Asked::TooLong)
 }
 
 async fn call(work: &Work, request: &Request, reservation: &ModelCall) -> Result<Result<Asked, Failure>> {
@@ -160,7 +161,7 @@ async fn call(work: &Work, request: &Request, reservation: &ModelCall) -> Result
     let mut in_flight = work.desk.meter.0.lock().await;
     settle(&mut in_flight, owner).await?;
     let state = owner.state();
-    if let Err(why) = Budget::admit(&state, reservation.usage.total(), reservation.usd) {
+    if let Err(why) = Budget::admit(&state, reservation.usage.total(), reservation.usd, work.began.elapsed()) {
         return Ok(Ok(Asked::OverBudget(why)));
     }
     let marker = InFlight { calls_before: state.spent.calls, reservation: reservation.clone() };
@@ -174,7 +175,8 @@ async fn call(work: &Work, request: &Request, reservation: &ModelCall) -> Result
             (
                 ModelCall {
                     usage,
-                    usd: answer.usd.or(model.cost(&usage)),
+                    // Some servers state a cost of zero for want of a price.
+                    usd: answer.usd.filter(|usd| *usd > 0.0).or(model.cost(&usage)).or(answer.usd),
                     reply: Some(answer.reply),
                     ..reservation.clone()
                 },

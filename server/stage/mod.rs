@@ -14,8 +14,8 @@ mod tools;
 mod work;
 
 use std::{
-    sync::{Arc, Mutex},
-    time::Instant,
+    sync::{Arc, Mutex, Once},
+    time::Duration,
 };
 
 pub use audit::audit_now;
@@ -38,20 +38,36 @@ pub struct Desk {
     recall: Mutex<Recall>,
     /// Held by whoever audits, the loop or the user, so that nothing is judged and paid for twice.
     auditing: tokio::sync::Mutex<()>,
+    warned_of_cut: Once,
 }
 
 /// Why the loop cannot go on until something outside it changes.
 #[derive(Debug)]
 pub struct Halt {
     pub message: String,
-    /// The cause may pass by itself.
-    pub transient: bool,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    Lasting,
+    /// It may pass by itself, though not before this long.
+    Passing(Duration),
+    /// The server found a conversation too long before it had begun.
+    Window,
+}
+
+impl Halt {
+    pub fn lasting(message: impl Into<String>) -> Self {
+        Self { message: message.into(), cause: Cause::Lasting }
+    }
 }
 
 impl From<anyhow::Error> for Halt {
     fn from(error: anyhow::Error) -> Self {
-        let transient = error.chain().any(|cause| cause.is::<std::io::Error>());
-        Self { message: format!("{error:#}"), transient }
+        let may_pass = error.chain().any(|cause| cause.is::<std::io::Error>());
+        let cause = if may_pass { Cause::Passing(Duration::ZERO) } else { Cause::Lasting };
+        Self { message: format!("{error:#}"), cause }
     }
 }
 
@@ -64,12 +80,23 @@ impl Desk {
             services,
             recall: Mutex::default(),
             auditing: Default::default(),
+            warned_of_cut: Once::new(),
         }
     }
 
     /// Charges a model call that was cut off, by a pause or a crash.
     pub async fn settle(&self) -> anyhow::Result<()> {
         self.meter.settle(&self.owner).await
+    }
+
+    /// Halves the window of the role's model if that is what `halt` calls for, and says whether it did.
+    fn narrows_window(&self, role: Role, halt: &Halt) -> bool {
+        let narrowed = (halt.cause == Cause::Window).then(|| self.services.narrow(&self.owner.state(), role));
+        let Some(model) = narrowed.flatten() else { return false };
+        let note =
+            format!("The window of {} is now taken to be {} tokens. {}", model.name, model.context, halt.message);
+        self.owner.journal().note(&note);
+        true
     }
 
     fn recall(&self, query: &str, limit: usize) -> Vec<String> {
@@ -79,16 +106,22 @@ impl Desk {
 
 /// Runs and commits a stage that has a role. If the future is dropped, nothing but its model calls is kept.
 pub async fn run(desk: &Arc<Desk>, assignment: Assignment, role: Role) -> Result<(), Halt> {
-    let began = Instant::now();
+    match attempt(desk, assignment, role).await {
+        Err(halt) if desk.narrows_window(role, &halt) => Ok(()),
+        outcome => outcome,
+    }
+}
+
+async fn attempt(desk: &Arc<Desk>, assignment: Assignment, role: Role) -> Result<(), Halt> {
     let _only_auditor = if role == Role::Auditor { Some(desk.auditing.lock().await) } else { None };
-    let work = Work::new(desk, role, desk.services.model(&desk.owner.state(), Some(role))?, true);
+    let mut work = Work::new(desk, role, desk.services.model(&desk.owner.state(), Some(role))?, true);
     let _stops_tools = work.stopped.clone().drop_guard();
     let base = work.draft.state.clone();
     let work = if role == Role::Auditor {
         audit::stage(work).await?
     } else {
-        let opening = briefly(|| brief::opening(&work, &assignment.task));
+        let opening = briefly(|| brief::opening(&mut work, &assignment.task));
         conversation::hold(work, opening, Toolkit::of(role)).await?
     };
-    Ok(commit::stage(work, base, assignment, began.elapsed().as_secs_f64()).await?)
+    Ok(commit::stage(work, base, assignment).await?)
 }

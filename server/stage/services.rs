@@ -36,6 +36,13 @@ impl Services {
         lock(&self.models).clear();
     }
 
+    /// Halves the window of a role's model for as long as it stays connected. None once it is at its smallest.
+    pub fn narrow(&self, state: &State, role: Role) -> Option<Model> {
+        let model = self.model(state, Some(role)).ok()?.narrowed()?;
+        lock(&self.models).insert(model.name.clone(), model.clone());
+        Some(model)
+    }
+
     /// The project's choice comes before the Lab's, and within each a role's own before the general one.
     pub fn model(&self, state: &State, role: Option<Role>) -> Result<Model> {
         let (settings, options) = (lock(&self.settings), &state.options);
@@ -43,7 +50,7 @@ impl Services {
             role.and_then(|role| options.role_models.get(&role)).or(options.model.as_ref()).map(String::as_str);
         let of_lab =
             role.and_then(|role| settings.get(&format!("MODEL_FOR_{}", role.name().to_uppercase().replace('-', "_"))));
-        let name = of_project.or(of_lab).or(model::chosen(&settings));
+        let name = of_project.or(of_lab).or(model::chosen(&settings)).map(str::trim);
         let name = name
             .context("no model is connected. Connect one in the Lab or set WARRANT_MODEL; `warrant demo` needs none")?;
         if name == REPLAY && options.model.as_deref() != Some(REPLAY) {

@@ -1,6 +1,6 @@
 //! A stage in progress: its draft, and what its tools have done so far.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 use tokio_util::sync::CancellationToken;
 
@@ -37,6 +37,9 @@ pub struct Work {
     pub desk: Arc<Desk>,
     pub draft: Draft,
     pub number: u32,
+    pub began: Instant,
+    /// How many of the user's pending notes the brief carries.
+    pub notes_shown: usize,
     /// False for an audit that the user asked for.
     pub is_stage: bool,
     pub role: Role,
@@ -67,6 +70,8 @@ impl Work {
         Self {
             desk: desk.clone(),
             number: draft.state.stage_count() + 1,
+            began: Instant::now(),
+            notes_shown: 0,
             draft,
             is_stage,
             role,

@@ -46,7 +46,7 @@ pub fn read(visit: &Visit, form: &Fields) -> Served<Command> {
         "note" => Command::Note { text: form.required("text")? },
         "answer" => Command::Answer { question: query.required("subject")?, text: form.required("text")? },
         "force" => Command::Force { phase: form.required("phase")? },
-        _ => Command::SetOptions { options: Box::new(options::read(visit, form)?) },
+        _ => Command::SetOptions { options: visit.state.options.patch_to(&options::read(visit, form)?) },
     })
 }
 

@@ -21,7 +21,7 @@ pub fn read(visit: &Visit, form: &Fields) -> Served<Options> {
                 Role::ALL.iter().filter_map(|role| Some((*role, form.filled(role.name())?))).collect();
         }
         "authors" => {
-            options.authors = form.lines("authors").iter().map(|line| author(line)).collect();
+            options.authors = form.lines("authors").iter().map(|line| Author::of_line(line)).collect();
             options.class = form.required("class")?;
         }
         _ => return Err(visit.missing()),
@@ -45,9 +45,4 @@ fn budget(form: &Fields) -> Served<Budget> {
         }
     }
     Ok(budget)
-}
-
-fn author(line: &str) -> Author {
-    let (name, affiliation) = line.split_once(';').unwrap_or((line, ""));
-    Author { name: name.trim().to_owned(), affiliation: affiliation.trim().to_owned() }
 }

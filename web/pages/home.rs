@@ -9,7 +9,7 @@ use crate::{
     controller::Budget,
     lab::{Lab, Project, Refusal, STAGE_ESTIMATE},
     model,
-    project::{ids::ProjectId, records::Status, state},
+    project::{records::Status, state},
     setup::Check,
     text::{clip, counted},
     web::{
@@ -68,7 +68,7 @@ fn is_missing(check: &Check, model_name: &str) -> bool {
     check.required && !check.ok && (check.name != "model" || !model_name.is_empty())
 }
 
-fn project_row((id, opened): (ProjectId, Result<Project, Refusal>)) -> Row {
+fn project_row((id, opened): (String, Result<Project, Refusal>)) -> Row {
     let project = match opened {
         Ok(project) => project,
         Err(refusal) => {
@@ -95,7 +95,7 @@ fn project_row((id, opened): (ProjectId, Result<Project, Refusal>)) -> Row {
     let (name, label) = if state.options.archived { ("restore", "Restore") } else { ("archive", "Archive") };
     let unseen = Markup::unseen(&id, state.stage_count());
     Row {
-        key: id.to_string(),
+        key: id.clone(),
         href: None,
         title: Markup::link(&base, clip(&state.title, 300)).within("strong").then(unseen),
         badge: Markup::badge(state.status.status),

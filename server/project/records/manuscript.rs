@@ -148,3 +148,11 @@ pub struct Render {
     /// The first TeX error. The files of the last good render then stay in place.
     pub error: Option<String>,
 }
+
+impl Author {
+    /// From `Name; Affiliation`.
+    pub fn of_line(line: &str) -> Self {
+        let (name, affiliation) = line.split_once(';').unwrap_or((line, ""));
+        Self { name: name.trim().to_owned(), affiliation: affiliation.trim().to_owned() }
+    }
+}

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::{Author, DocumentClass};
 use crate::{
@@ -25,12 +26,14 @@ named_enum!(#[derive(Default)] Status {
 pub struct StatusChange {
     pub status: Status,
     pub reason: String,
-    /// A hash of the machine and folder where the project was started, so that a copy opens paused.
+    /// A hash of the folder where the project was started, so that a copy opens paused.
     pub home: String,
     /// Pause when this many stages have finished.
     pub pause_at: Option<u32>,
     /// The cause may pass by itself, so a Lab tries again later.
     pub transient: bool,
+    /// The seconds that the model's server asked to be left alone.
+    pub retry_after: u64,
 }
 
 impl StatusChange {
@@ -51,6 +54,41 @@ pub struct Options {
     pub authors: Vec<Author>,
     pub class: DocumentClass,
     pub archived: bool,
+}
+
+impl Options {
+    pub fn model_names(&self) -> impl Iterator<Item = &String> {
+        self.model.iter().chain(self.role_models.values())
+    }
+
+    /// Only what differs, so that two people who change different options at once both succeed.
+    pub fn patch_to(&self, wanted: &Self) -> Value {
+        difference(&json!(self), &json!(wanted))
+    }
+
+    pub fn patched(&self, patch: &Value) -> serde_json::Result<Self> {
+        let mut options = json!(self);
+        merge(&mut options, patch);
+        serde_json::from_value(options)
+    }
+}
+
+fn difference(before: &Value, after: &Value) -> Value {
+    let (Value::Object(before), Value::Object(after)) = (before, after) else { return after.clone() };
+    let removed = before.keys().filter(|key| !after.contains_key(*key)).map(|key| (key.clone(), Value::Null));
+    let changed = after.iter().filter(|(key, value)| before.get(*key) != Some(value));
+    let changed = changed.map(|(key, value)| (key.clone(), difference(before.get(key).unwrap_or(&Value::Null), value)));
+    Value::Object(removed.chain(changed).collect())
+}
+
+fn merge(target: &mut Value, patch: &Value) {
+    let (Value::Object(fields), Value::Object(changes)) = (&mut *target, patch) else { return *target = patch.clone() };
+    for (key, change) in changes {
+        match change {
+            Value::Null => drop(fields.remove(key)),
+            change => merge(fields.entry(key).or_insert(Value::Null), change),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
