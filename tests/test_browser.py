@@ -12,6 +12,8 @@ from support.browser import visitor as visitor
 from support.lab import PROJECTS, Lab
 from support.model import ScriptedModel
 from support.pdf import make_pdf
+from support.replies import call, finish
+from support.waiting import wait_for
 from support.workspace import Workspace
 
 PAPER = make_pdf(
@@ -131,7 +133,7 @@ def test_a_claim_leads_to_its_passage(visitor: Visitor, lab: Lab, model: Scripte
     press(page, "Submit claim")
     expect(page.get_by_role("alert")).to_contain_text("The gate refused C1")
     expect(page.get_by_label("Sentence")).to_have_value(sentence)
-    page.get_by_label("Quotes").fill(f"S1: {study.QUOTE}")
+    page.get_by_label("Quotes").fill(f"S1: {study.QUOTE}".replace("separation", "sepa-\nration"))
     press(page, "Submit claim")
     expect(page.locator("#warrant h2")).to_have_text("Claim C2 supported")
 
@@ -165,11 +167,12 @@ def test_a_claim_leads_to_its_passage(visitor: Visitor, lab: Lab, model: Scripte
     assert any(name.endswith("main.tex") for name in zipfile.ZipFile(download.value.path()).namelist())
 
     page.goto(f"{lab.url}/projects/{project}/claims/C2")
-    page.once("dialog", lambda dialog: dialog.accept())
+    page.once("dialog", lambda dialog: dialog.accept() if "B2 (results)" in dialog.message else dialog.dismiss())
     press(page, "Withdraw")
     expect(page.locator("#warrant")).to_contain_text("The user withdrew it.")
     open_tab(page, "Paper")
     expect(page.locator("#text")).not_to_contain_text("Separation weakens")
+    expect(page.locator("#text")).to_contain_text("B2 stands here, and is refused")
 
 
 def test_steering_and_settings_reach_the_project(visitor: Visitor, warrant: Workspace, lab: Lab) -> None:
@@ -185,8 +188,10 @@ def test_steering_and_settings_reach_the_project(visitor: Visitor, warrant: Work
 
     open_tab(page, "Settings")
     page.get_by_label("Spending cap").fill("7.5")
+    project.do("set", "--max-stages", 77)
     press(page, "Save budget")
     expect(page.locator("#toast")).to_have_text("The budget is saved.")
+    assert project.status()["max_stages"] == 77
 
     open_tab(page, "Sources")
     page.get_by_text("Request a paper").click()
@@ -224,3 +229,37 @@ def test_steering_and_settings_reach_the_project(visitor: Visitor, warrant: Work
     page.get_by_role("link", name="Archived").click()
     press(page, "Restore")
     expect(page.locator("#projects")).to_contain_text("Nothing is archived.")
+
+
+def test_a_script_is_sent_back_and_then_approved(
+    visitor: Visitor, warrant: Workspace, lab: Lab, model: ScriptedModel
+) -> None:
+    model.otherwise = study.experimental
+    commented = call("write_script", experiment="E1", code=f"# The midpoint rule.\n{study.SCRIPT}")
+    model.on(
+        "coder",
+        lambda turn: (
+            [commented, finish("run_experiment")] if "Name the rule." in turn.brief else study.experimental(turn)
+        ),
+    )
+    project = warrant.new()
+    project.do("set", "--approve-experiments", "true")
+    (project.folder / "lib/helper.py").write_text("")
+    page = visitor.open(f"{lab.url}/projects/{project}")
+    press(page, "Start")
+    page.get_by_role("link", name="read the script").click()
+    expect(page.get_by_role("link", name="lib/helper.py")).to_be_visible()
+    first_approval = page.locator("#approve-E1").get_attribute("action") or ""
+    page.get_by_label("What should change").fill("Name the rule.")
+    press(page, "Send back")
+    expect(page.locator("#script")).to_contain_text("# The midpoint rule.")
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert lab.request("POST", first_approval, b"", form).status == 409 and not project.events("job_started")
+    press(page, "Approve")
+    expect(page.locator("#warrant h2")).to_contain_text("sound")
+
+    lab.wait_until(project, "complete")
+    surveys = len(model.of("surveyor"))
+    open_tab(page, "Steer")
+    press(page, "Reopen")
+    wait_for(lambda: len(model.of("surveyor")) > surveys, "another survey")

@@ -70,6 +70,7 @@ def test_the_refined_run_widens_the_uncertainty(project: Project) -> None:
         ('report(y=1 / (4 - params["x"]))', {"refine": {"x": 4.0}}, "refine_failed"),
         ('report(y=params["x"] ** 2, root=1.5 if params["x"] < 3 else None)', {"refine": {"x": 4.0}}, "not_converged"),
         ('report(y=params["x"] ** 2)', {"inputs": [TABLE]}, "input_unused"),
+        ('import glob; report(y=params["x"] ** (len(glob.glob("data/*.csv")) or 2))', {}, "undeclared_input"),
         (
             f'try:\n    {READ}except OSError:\n    total = 0.37\nreport(y=total * params["x"])',
             {"inputs": [TABLE]},
@@ -93,6 +94,7 @@ def test_a_careless_run_is_not_sound(project: Project, body: str, design: dict[s
         (READ + 'report(y=total * params["x"])', {"inputs": [TABLE]}),
         ('assert params["x"] <= 1; report(y=math.exp(params["x"]))', {"params": {"x": 1.0}}),
         ('report(y=math.exp(params["x"]))', {"params": {"x": 0.0}}),
+        ('assert params["n"].bit_count() == 1; report(y=1 / params["n"])', {"params": {"n": 64}}),
         ('report(y=sum(range(params["n"])))', {"params": {"n": 3, "scheme": "upwind", "plot": True}}),
         ('report(y=sum(each**2 for each in params["xs"]))', {"params": {"xs": [0.5, 1, 2]}}),
         ('import random; report(y=params["x"] ** 2 + random.random() / 1000)', {"tolerance": 0.01}),
@@ -103,7 +105,7 @@ def test_a_careless_run_is_not_sound(project: Project, body: str, design: dict[s
         ('report(y=sum(hash(word) % 7 for word in {"a", "b", "c"}) + params["x"] ** 2)', {}),
         ('print("ε ≈ 0.9 at 5 µm")  # 王\nreport(y=params["x"] ** 2)', {}),
     ],
-    ids=["input", "limit", "zero", "integer", "list", "tolerance", "timing", "string hashes", "unicode"],
+    ids=["input", "limit", "zero", "power of two", "integer", "list", "tolerance", "timing", "string hashes", "unicode"],
 )
 def test_an_honest_run_is_sound(project: Project, body: str, design: dict[str, Any]) -> None:
     assert experiment(project, body, LINE, **design)["reasons"] == []

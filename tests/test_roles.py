@@ -177,3 +177,10 @@ def test_a_stage_that_goes_round_in_circles_is_ended(warrant: Workspace, model: 
     project = warrant.new()
     project.run(1)
     assert len(model.turns) == 7 and "circles" in project.stages()[0]["summary"]
+
+
+def test_an_upload_is_read_even_if_the_planner_gets_nowhere(warrant: Workspace, model: ScriptedModel) -> None:
+    model.on("planner", call("show", what="plan"))
+    project = study.with_source(warrant)
+    project.run(3)
+    assert [stage["role"] for stage in project.stages()] == ["planner", "planner", "deep-reader"]

@@ -165,3 +165,9 @@ def test_a_rerun_finds_a_result_that_does_not_come_again(warrant: Workspace, mod
 
 def test_a_folder_that_is_no_project_is_refused(warrant: Workspace) -> None:
     assert "ledger.jsonl" in warrant.run("verify", warrant.root, code=1).err
+
+
+def test_an_export_that_would_not_verify_says_so(warrant: Workspace, original: Path) -> None:
+    project = warrant.project(Path(shutil.copytree(original, warrant.projects / "copy")).name)
+    replace(project.folder / RUN / "main/results.json", '"exact"', '"other"')
+    assert "results.json" in project.do("export", "--out", "paper.zip", code=1)["problems"][0]["message"]

@@ -164,6 +164,8 @@ pub enum OnProject {
     },
     /// Let an experiment run, where the project waits for approval
     Approve { id: String, experiment: ExperimentId },
+    /// Refuse a script that awaits approval, and tell the coder why
+    SendBack { id: String, experiment: ExperimentId, why: String },
     /// Spare an experiment its extra runs; the paper then says so
     Waive { id: String, experiment: ExperimentId },
     /// Put your own paper claim through the gate
@@ -280,6 +282,7 @@ impl OnProject {
         | Find { id, .. }
         | Experiment { id, .. }
         | Approve { id, .. }
+        | SendBack { id, .. }
         | Waive { id, .. }
         | Claim { id, .. }
         | Withdraw { id, .. }

@@ -10,6 +10,7 @@ use super::{
     output::{self, Output, field},
 };
 use crate::{
+    evidence,
     lab::{Command, Project, Upload},
     paper,
     project::{constitution, derived, records::*},
@@ -88,11 +89,13 @@ pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
                     code: read(&script).await?,
                     title: upload(script).name,
                     design: Box::new(design),
+                    detach: false,
                 },
                 output::experiment,
             )
         }
-        OnProject::Approve { experiment, .. } => (Command::Approve { experiment }, output::status),
+        OnProject::Approve { experiment, .. } => (Command::Approve { experiment, script: None }, output::status),
+        OnProject::SendBack { experiment, why, .. } => (Command::SendBack { experiment, why }, output::status),
         OnProject::Waive { experiment, .. } => (Command::Waive { experiment }, output::status),
         OnProject::Claim { text, source, quote, check, .. } => {
             if source.len() != quote.len() {
@@ -122,9 +125,18 @@ pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
             let options = state.options.patch_to(&changes.applied_to(Options::clone(&state.options)));
             (Command::SetOptions { options }, output::status)
         }
-        OnProject::Render { .. } => (Command::Render { wait: true }, |answer| {
-            Output::done(answer.clone(), format!("{} ({})", field(&answer, "pdf"), counted(&answer["pages"], "page")))
-        }),
+        OnProject::Render { .. } => {
+            if !state.pending_claims.is_empty() {
+                let waiting = counted(state.pending_claims.len(), "claim");
+                output::say(&format!("Left out until a model has audited them: {waiting}. `warrant run` does that."));
+            }
+            (Command::Render { wait: true }, |answer| {
+                Output::done(
+                    answer.clone(),
+                    format!("{} ({})", field(&answer, "pdf"), counted(&answer["pages"], "page")),
+                )
+            })
+        }
         OnProject::Find { query, .. } => {
             let shelf = project.shelf().clone();
             let passages = blocking(move || shelf.search(&state, &query.join(" "), PASSAGES)).await;
@@ -154,8 +166,10 @@ pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
         OnProject::Export { out, with_sources, .. } => {
             project.send(Command::Render { wait: true }).await?;
             let (state, zip) = (project.state(), out.to_string_lossy().into_owned());
+            let report = evidence::verify(&folder, None).await;
+            report.problems.iter().for_each(|problem| output::say(&format!("The export will not verify: {problem}")));
             blocking(move || paper::export(&folder, &state, &out, with_sources)).await?;
-            return Ok(Output::done(json!({"zip": zip}), zip));
+            return Ok(Output { ok: report.ok, ..Output::done(json!({"zip": zip, "problems": report.problems}), zip) });
         }
     };
     Ok(show(project.send(command).await?))

@@ -282,7 +282,14 @@ impl Situation<'_> {
     /// Rules 4 and 5.
     fn follow_proposal(&self) -> Decision {
         let wanted = self.proposed.or_else(|| self.tasks.planned.first().map(|task| task.role.phase()));
-        let wanted = wanted.unwrap_or(self.last_phase().following());
+        // A model that proposes nothing must not leave the user's papers unread.
+        let came_to_nothing = self
+            .state
+            .stages
+            .back()
+            .is_some_and(|stage| matches!(stage.record.outcome, Outcome::Blocked | Outcome::Wasted));
+        let reading = (came_to_nothing && !self.state.unread.is_empty()).then_some(Phase::LiteratureSearch);
+        let wanted = wanted.or(reading).unwrap_or(self.last_phase().following());
         let (task, why) = match self.tasks.of(wanted) {
             None if Budget::allows_phase(self.state, wanted) => {
                 (self.nearest(wanted), format!("{wanted} lacks its input."))

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt::Write};
 
-use super::{check_names, placeholders, show};
+use super::{check_names, placeholders, show, values::Check};
 use crate::{
     project::{event::Subject, folder::Folder, ids::*, records::*, state::State},
     text::{clip, join, pattern},
@@ -73,7 +73,9 @@ fn describe_claim(claim: &Claim, sentence: &str, state: &State) -> String {
         let _ = writeln!(text, "- The controller appends: {}", range.as_str());
     }
     for check in &claim.offer.checks {
-        let _ = writeln!(text, "- Check, found true by the controller: `{check}`");
+        let is_fragile = Check::read(check, state).is_ok_and(|check| check.is_within_uncertainty());
+        let caveat = if is_fragile { ", but false if a measurement is off by its uncertainty" } else { "" };
+        let _ = writeln!(text, "- Check, found true by the controller{caveat}: `{check}`");
     }
     for passage in &claim.passages {
         let source = state.sources.get(&passage.source).map(|source| cite(source)).unwrap_or_default();

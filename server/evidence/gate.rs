@@ -202,9 +202,11 @@ impl Gate<'_> {
 
     fn check(&self, text: &str) -> Result<Check, Reason> {
         let check = Check::read(text, self.state)?;
-        let false_check =
-            || Reason::new("check_failed", format!("The check `{text}` is false. Say what the results do show."));
-        if check.holds { Ok(check) } else { Err(false_check()) }
+        if check.holds {
+            return Ok(check);
+        }
+        let found = check.found().map(|sides| format!(": its sides are {}", clip(&sides, 300))).unwrap_or_default();
+        Err(Reason::new("check_failed", format!("The check `{text}` is false{found}. Say what the results do show.")))
     }
 
     /// A claim about a sweep states its range; where its author did not, the controller does.
@@ -258,7 +260,9 @@ fn judge_shape(text: &str, offer: &Offer, placeholders: &[Placeholder]) -> Optio
     let is_measured = placeholders.iter().any(|found| !found.scope.references().is_empty());
     // "{{…}} larger than" states its own difference.
     let rest = pattern!(r"\}\}\$?\s+(?:times\s+)?\w+\s+than|\b(?:rather|other)\s+than").replace_all(text, "");
-    let compares = pattern!(r"(?i)\b(?:than|outperform\w*|exceed\w*|beats?)\b").is_match(&rest);
+    let compares =
+        pattern!(r"(?i)\b(?:than|outperform\w*|exceed\w*|beats?)\b|\}\}[\s$]*(?:[<>≤≥]|\\[lg](?:eq?|t)\b)[\s$]*\{\{")
+            .is_match(&rest);
     if offer.quotes.is_empty() && offer.checks.is_empty() && !is_measured {
         Some(Reason::new(
             "no_evidence",

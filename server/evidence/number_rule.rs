@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     project::{records::Reason, state::State},
-    text::{clip, pattern},
+    text::{clip, join, pattern},
 };
 
 /// What kind of text is judged. The later kinds may hold more without evidence, which their audit then sees.
@@ -26,12 +26,16 @@ pub struct Grounds {
     pub bounds: Vec<Bound>,
     /// When the cited sources appeared.
     pub years: Vec<i32>,
+    /// The quantities of the passages as they are written there, for a refusal to show.
+    written: Vec<String>,
+    has_experiments: bool,
 }
 
 impl Grounds {
     pub fn new(state: &State) -> Self {
-        let mut grounds = Self::default();
+        let mut grounds = Self { has_experiments: !state.experiments.is_empty(), ..Self::default() };
         grounds.add(&state.user_words());
+        grounds.written.clear();
         grounds
     }
 
@@ -51,6 +55,8 @@ impl Grounds {
             };
             found.iter_mut().filter(is_cell).for_each(|cell| cell.units.push(unit.clone()));
         }
+        let values = found.iter().filter(|quantity| quantity.form == Form::Value);
+        self.written.extend(values.map(|quantity| written(quantity, &plain)));
         self.quantities.extend(found);
     }
 
@@ -68,18 +74,18 @@ impl Grounds {
             let intact = typed.iter().position(|found| found.value == stand_in(index) && found.form == Form::Value);
             reasons.extend(match intact.map(|position| typed.remove(position)) {
                 Some(found) => unit_clash(&found, placeholder),
-                None => Some(Reason::new("altered_placeholder", "A sign, digit, letter or power of ten beside a placeholder changes its value. Move it inside the braces, or set it off with a space.")),
+                None => Some(Reason::new("altered_placeholder", "A sign, digit, power of ten or word such as \"million\" beside a placeholder changes its value. Leave it out, or put other words between them.")),
             });
         }
-        typed.retain(|quantity| !plain.text[quantity.span.clone()].contains(STAND_IN_DIGITS));
+        typed.retain(|quantity| !plain.text[quantity.span.clone()].contains(&STAND_IN_DIGITS[1..]));
         reasons.extend(
             typed
                 .iter()
                 .filter(|quantity| !self.allow(quantity, &plain, register))
-                .map(|quantity| refusal(quantity, &plain)),
+                .map(|quantity| self.refusal(quantity, &plain)),
         );
         // Digits typed to look like a stand-in must not pass with it.
-        if text.contains(STAND_IN_DIGITS) {
+        if text.contains(&STAND_IN_DIGITS[1..]) {
             reasons.push(Reason::new(
                 "unsupported_number",
                 format!("The digits {STAND_IN_DIGITS} are in none of the evidence."),
@@ -96,14 +102,37 @@ impl Grounds {
             && (quantity.value.abs() <= 1.0 && quantity.significant_digits <= 1 || is_simple_fraction)
             && plain.math_at(quantity.span.start).is_some();
         let is_year = is_year(quantity, &plain.text);
+        let of_size = pattern!(r"(?i)\bwithin\s+(?:±\s*)?$").is_match(before(&plain.text, quantity.span.start));
         matches!(quantity.form, Form::Count | Form::Formula)
             || (register >= Register::Prose && (is_origin || is_year || is_signpost(quantity, &plain.text)))
             || (register == Register::Equation && quantity.whole && quantity.significant_digits <= 4)
             || (is_year && self.years.iter().any(|year| nearly_equal(f64::from(*year), quantity.value)))
             || self.quantities.iter().any(|known| quantity.is_same(known))
             || direction(quantity, &plain.text)
-                .is_some_and(|direction| self.bounds.iter().any(|bound| bound.tests(quantity, direction)))
+                .is_some_and(|direction| self.bounds.iter().any(|bound| bound.tests(quantity, direction, of_size)))
             || constants::is_named(quantity, &plain.text)
+    }
+
+    fn refusal(&self, quantity: &Quantity, plain: &Plain) -> Reason {
+        let known = match &self.written[..] {
+            [] => String::new(),
+            all => format!(" The passages have {}.", clip(&join(all, "; "), 200)),
+        };
+        let advice = match direction(quantity, &plain.text).filter(|_| self.has_experiments) {
+            Some(direction) => {
+                let sign = if direction == Direction::Upper { '<' } else { '>' };
+                let is_orders = quantity.own_unit == Unit::named("orders of magnitude");
+                let limit = if is_orders { 10f64.powf(quantity.value) } else { quantity.value };
+                let percent = if quantity.own_unit == Unit::percent() { "%" } else { "" };
+                format!("It is worded as a bound, so the claim needs a passage that states it, or a check that tests it, such as `E1.x {sign} {limit}{percent}`, with the limit in the measurement's own unit.")
+            }
+            None if self.has_experiments => "Quote a passage that has it with the same sign and unit, put a placeholder such as {{E1.x}} or {{E1.params.n}} in its place, or leave it out.".to_owned(),
+            None => "Quote a passage that has it with the same sign and unit, or leave it out.".to_owned(),
+        };
+        Reason::new(
+            "unsupported_number",
+            format!("\"{}\" is in none of the evidence.{known} {advice}", written(quantity, plain)),
+        )
     }
 }
 
@@ -189,16 +218,8 @@ fn direction(quantity: &Quantity, text: &str) -> Option<Direction> {
     Some(if is_upper == negated { Direction::Lower } else { Direction::Upper })
 }
 
-fn refusal(quantity: &Quantity, plain: &Plain) -> Reason {
-    let written = clip(plain.text[quantity.span.clone()].trim(), 40);
-    let advice = match direction(quantity, &plain.text) {
-        Some(direction) => {
-            let sign = if direction == Direction::Upper { '<' } else { '>' };
-            format!("It is worded as a bound, so the claim needs a check that tests it, such as `E1.x {sign} {written}`, in the measurement's unit, or a passage that states it.")
-        }
-        None => "Quote a passage that has it with the same sign and unit, put a placeholder such as {{E1.x}} or {{E1.params.n}} in its place, or leave it out.".to_owned(),
-    };
-    Reason::new("unsupported_number", format!("\"{written}\" is in none of the evidence. {advice}"))
+fn written(quantity: &Quantity, plain: &Plain) -> String {
+    clip(plain.text[quantity.span.clone()].trim(), 40)
 }
 
 /// Whether text that no auditor has judged, such as a label, obeys the number rule and cites nothing.

@@ -17,6 +17,11 @@ fn state(passage: &str) -> State {
         "tiny": {"value": 1.2e-7},
         "share": {"value": 1.5, "unit": "%"},
         "crossing": {"value": null},
+        "residual": {"value": 0.0},
+        "wall": {"value": 350.0, "unit": "K"},
+        "air": {"value": 25.0, "unit": "°C"},
+        "gap": {"value": 10.6, "unit": "um"},
+        "errors": {"value": [0.00064, 0.000075]},
         "tau": {"value": [0.1, 0.5, 5.0], "label": "optical thickness"},
         "error": {"value": [0.016, 0.033, 0.014], "axis": "tau"},
         "sly": {"value": 2.0, "label": "emissivity of 0.91"},
@@ -74,6 +79,26 @@ fn a_typed_number_needs_the_same_quantity_in_its_passage() {
             &["12%", "twelve percent", "12–18 %"],
             &["12", "0.18", "18 percentage points", "12–19%"],
         ),
+        (
+            "It gave 36 Gt, 5 mSv, 10 pF, 12 mS/cm, 4.5 Gyr, 64 MiB, 45 Nm, 7 mCi and 12 hectares.",
+            &["36000 Mt", "5mSv", "0.01 nF", "7 mCi", "12 ha"],
+            &["36 Mt", "5 Sv", "10 µF", "12 S/m", "4.5 Myr", "64 GiB", "45 kNm", "7 kCi", "12 acres"],
+        ),
+        (
+            "It warms 0.2 K per decade and 3.7 mm/yr at 1.4 W/m-K, with 5 mg per patient and 8 wt% of it.",
+            &["0.2 K/decade", "3.7 millimetres a year", "1.4 W/(m K)", "5 mg", "8 wt %", "8%"],
+            &["0.2 K per century", "0.2 K", "1.4 W/m", "5 mg per ward", "8 vol%"],
+        ),
+        (
+            "It rose from $4.25 to $5.05 per hour, and $30 million bought 7B weights.",
+            &["$4.25 and $5.05", "5.05 dollars per hour", "$30M", "USD 30 million", "7 billion"],
+            &["£5.05 per hour", "$5.05 per day", "$30B", "7 million"],
+        ),
+        (
+            "In Fig. 3 and Lee [12] it lived 877.75(28) s over 2006–2018, at 10−5 of 410 ppm.",
+            &["877.75 ± 0.28 s", "877.75 seconds", "2006–18", "$10^{-5}$", "410 parts per million", "Figure 3"],
+            &["12 samples", "3 samples", "28 s", "877.75(82) s", "pH8", "x12", "T300K", "six sigma"],
+        ),
         ("We found (4.9 ± 0.3) K.", &["4.9 K", "4.9 +/- 0.3 K"], &["0.3 ± 4.9 K", "4.9 ± 0.2 K"]),
         (
             "It is three times faster.",
@@ -84,6 +109,7 @@ fn a_typed_number_needs_the_same_quantity_in_its_passage() {
             "Nothing is measured here.",
             &[
                 "two scenarios",
+                "three gray gases over two decades",
                 "CO2 and P1",
                 "COVID-19 in 3D",
                 "$1/(1+3\\tau/4)$",
@@ -137,12 +163,18 @@ fn placeholders_print_with_sensible_digits_and_units() {
         ("{{E1.params.rays}} {{E1.params.radius}}", "200000 0.125"),
         ("{{E1.crossing}}", "not found"),
         ("{{-E1.share * 2}}", "−3%"),
+        ("{{100% - E1.share}}", "98.5%"),
+        ("{{E1.wall | °C}}, {{E1.wall - E1.air | °C}}", "76.85 °C, 51.85 °C"),
+        ("{{sigma * E1.wall^4}}", "850.9 W/m^2"),
+        ("$d = {{E1.gap}}$", "$d = 10.6 \\,\\mathrm{µm}$"),
     ];
     for (text, filled) in cases {
         assert_eq!(fill(text, &state("")), filled, "{text}");
     }
     let column = Column { heading: String::new(), cells: vec!["{{E1.error | % | bare}}".to_owned()] };
     assert_eq!(cells(&column, &state("")), ["1.6", "3.3", "1.4"]);
+    let column = Column { heading: String::new(), cells: vec!["{{E1.errors}}".to_owned()] };
+    assert_eq!(cells(&column, &state("")), ["6.4 × 10⁻⁴", "7.5 × 10⁻⁵"]);
 }
 
 #[test]
@@ -167,6 +199,18 @@ fn results_enter_only_as_honest_placeholders_and_tested_bounds() {
         ("The flux is the larger.", &["E1.flux > E1.exact"], "check_failed"),
         ("It is within 2%.", &["E1.flux * 0 < 0.02"], "bad_check"),
         ("{{E1.flux}} is lower than {{E1.exact}}.", &[], "unchecked_comparison"),
+        ("So {{E1.flux}} > {{E1.exact}}.", &[], "unchecked_comparison"),
+        ("The power is over 5000 W.", &["E1.power * 10 > 5000"], "unsupported_number"),
+        ("The power is over 5000 W.", &["E1.power + 4000 > 5000"], "unsupported_number"),
+        ("It is within 1% of it.", &["(E1.tiny - E1.exact) / E1.exact < 0.01"], "unsupported_number"),
+        ("It is within 1% of it.", &["abs(E1.flux - 0.382) / 0.382 < 0.01"], ""),
+        ("The wall stays below 80 °C.", &["E1.wall < 353.15", "E1.wall > E1.air"], ""),
+        ("The rise is below 60 °C.", &["E1.wall - E1.air < 60"], ""),
+        ("It peaks at {{argmax(E1.error)}}.", &[], "bad_placeholder"),
+        ("The rest is {{1 - E1.share}}.", &[], "bad_placeholder"),
+        ("It emits {{sigma * E1.air^4}}.", &[], "bad_placeholder"),
+        ("It is {{E1.power * 10 * 10}}.", &[], "smuggled_number"),
+        ("It is {{3 / 4 + E1.residual | %}}.", &[], "smuggled_number"),
         ("It is {{E1.flux * 0.913}}.", &[], "smuggled_number"),
         ("It is {{E1.flux / E1.flux * 3}}.", &[], "smuggled_number"),
         ("It is {{E1.tiny / 1000 + 3 / 4}}.", &[], "smuggled_number"),
@@ -295,7 +339,8 @@ fn a_design_check_that_cannot_fail_is_refused() {
     }
 }
 
-const UNITS: [&str; 8] = ["", " K", " °C", "%", " nm", " W/m²", " kPa", " s"];
+const UNITS: [&str; 12] =
+    ["", " K", " °C", "%", " nm", " W/m²", " kPa", " s", " Gt", " mSv", " W/m-K", " K per decade"];
 
 proptest! {
     #![proptest_config(crate::testing::seeded(512))]

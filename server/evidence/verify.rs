@@ -82,7 +82,8 @@ struct Inspection<'a> {
     folder: &'a Folder,
     state: &'a State,
     omitted: BTreeSet<String>,
-    files: usize,
+    /// Each file checked, with its problem's place in the report if it has one.
+    files: BTreeMap<(String, String), Option<usize>>,
     report: Report,
 }
 
@@ -101,13 +102,14 @@ fn inspect(folder: &Folder) -> (Report, State) {
         .filter(|path| path.starts_with("papers/") && !folder.path(path).exists())
         .map(str::to_owned)
         .collect();
-    let mut inspection = Inspection { folder, state: &state, omitted, files: 0, report: Report::default() };
+    let mut inspection =
+        Inspection { folder, state: &state, omitted, files: BTreeMap::new(), report: Report::default() };
     inspection.evidence_files();
     inspection.verdicts();
     inspection.paper();
     let (rows, claims) =
         (counted(state.timeline.len(), "ledger row"), counted(state.supported.len(), "supported claim"));
-    let checked = format!("Checked {rows}, {} and {claims}.", counted(inspection.files, "file"));
+    let checked = format!("Checked {rows}, {} and {claims}.", counted(inspection.files.len(), "file"));
     (Report { checked, ..inspection.report }, state)
 }
 
@@ -120,13 +122,22 @@ impl Inspection<'_> {
         if self.omitted.contains(&file.path) {
             return self.report.unchecked.push(format!("{} was left out of the export.{concern}", file.path));
         }
-        self.files += 1;
-        match self.folder.describe(&file.path) {
-            Ok(found) if found == *file => {}
-            Ok(_) => {
-                self.problem("altered_file", format!("{} has been altered since it was recorded.{concern}", file.path))
-            }
-            Err(_) => self.problem("missing_file", format!("{} is missing or unreadable.{concern}", file.path)),
+        let key = (file.path.clone(), file.hash.clone());
+        if let Some(known) = self.files.get(&key) {
+            let message = known.map(|place| &mut self.report.problems[place].message);
+            return message
+                .filter(|message| !message.contains(concern))
+                .into_iter()
+                .for_each(|message| *message += concern);
+        }
+        let fault = match self.folder.describe(&file.path) {
+            Ok(found) if found == *file => None,
+            Ok(_) => Some(("altered_file", "has been altered since it was recorded")),
+            Err(_) => Some(("missing_file", "is missing or unreadable")),
+        };
+        self.files.insert(key, fault.map(|_| self.report.problems.len()));
+        if let Some((code, what)) = fault {
+            self.problem(code, format!("{} {what}.{concern}", file.path));
         }
     }
 
@@ -223,7 +234,7 @@ impl Inspection<'_> {
             let wanted = expected.iter().find(|(path, _)| *path == file.path);
             let difference =
                 wanted.and_then(|(path, wanted)| first_difference(&self.folder.read_text(path).ok()?, wanted));
-            self.file(file, &difference.unwrap_or_default());
+            self.file(file, &difference.or_else(|| figure_concern(&rendered, file)).unwrap_or_default());
         }
         // An export has a second copy of the sources, at its top, and that is the one that gets submitted.
         let export = self.folder.root().ancestors().nth(2).filter(|_| self.folder.root().ends_with("anc/evidence"));
@@ -256,13 +267,24 @@ impl Inspection<'_> {
     }
 }
 
+fn figure_concern(state: &State, file: &FileRef) -> Option<String> {
+    let id: BlockId = pattern!(r"^figure-(B[0-9]+)\.").captures(file.name())?[1].parse().ok()?;
+    let users = Users::of(state);
+    let experiment = state.blocks.get(&id)?.experiments.first()?;
+    Some(format!(" It is the figure of {id}, from {experiment}.{}", concerning(users.experiments.get(experiment))))
+}
+
 /// Names the first line that is not what the ledger gives, and the claims that it carries.
 fn first_difference(found: &str, wanted: &str) -> Option<String> {
     let padded = |text| str::lines(text).chain(std::iter::repeat(""));
     let mut lines =
         padded(found).zip(padded(wanted)).enumerate().take(found.lines().count().max(wanted.lines().count()));
+    let whole = wanted;
     let (index, (found, wanted)) = lines.find(|(_, (found, wanted))| found != wanted)?;
-    let ids: BTreeSet<&str> = pattern!(r"\b[CB][0-9]+\b").find_iter(wanted).map(|id| id.as_str()).collect();
+    // A table or an equation takes several lines, and its last one names what it rests on.
+    let block = whole.lines().skip(index).take_while(|line| !line.is_empty());
+    let trace = block.into_iter().find(|line| pattern!(r" % [CB][0-9]").is_match(line)).unwrap_or(wanted);
+    let ids: BTreeSet<&str> = pattern!(r"\b[CBE][0-9]+\b").find_iter(trace).map(|id| id.as_str()).collect();
     let carried = if ids.is_empty() { String::new() } else { format!(", which carries {}", join(ids, ", ")) };
     let same = found.bytes().zip(wanted.bytes()).take_while(|(a, b)| a == b).count();
     let excerpt = |line: &str| clip(&line[line.floor_char_boundary(same.saturating_sub(25))..], 60);

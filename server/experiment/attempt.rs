@@ -159,6 +159,13 @@ fn faults(subject: &Subject, run: &Run) -> Vec<Reason> {
         let advice = "declare it under \"inputs\" and let the script fail without it";
         Reason::new("undeclared_input", format!("the script looks for {name} and carries on without it; {advice}"))
     }));
+    if subject.screening.lists_data && !subject.inputs.iter().any(|file| file.path.starts_with("data/")) {
+        let advice = "declare its files under \"inputs\" and let the script fail without them";
+        faults.push(Reason::new(
+            "undeclared_input",
+            format!("the script lists data/, finds nothing and carries on; {advice}"),
+        ));
+    }
     faults
 }
 

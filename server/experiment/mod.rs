@@ -52,6 +52,8 @@ pub struct Screening {
     pub installed: BTreeMap<String, String>,
     /// Data files that the script names, if it has code to carry on without a file.
     optional_files: Vec<String>,
+    /// Whether it takes whatever files it finds in `data/`.
+    lists_data: bool,
     /// The script reads whichever files a folder holds.
     lists_folders: bool,
 }

@@ -10,6 +10,8 @@ const STEP: f64 = 0.05;
 pub enum Way {
     Up,
     Down,
+    /// For whole numbers that must stay even, or a power of two.
+    Double,
 }
 
 pub fn is_seed(name: &str) -> bool {
@@ -21,7 +23,11 @@ pub fn is_seed(name: &str) -> bool {
 /// `params` with every number in `name` nudged, or None if it is a seed or holds no number.
 pub fn nudged(params: &Params, name: &str, way: Way) -> Option<Params> {
     let given = params.get(name).filter(|_| !is_seed(name))?;
-    let moved = nudge(given, if way == Way::Up { 1 } else { -1 });
+    let moved = match way {
+        Way::Up => nudge(given, 1),
+        Way::Down => nudge(given, -1),
+        Way::Double => given.as_i64()?.checked_mul(2)?.into(),
+    };
     (moved != *given).then(|| {
         let mut changed = params.clone();
         changed.insert(name.to_owned(), moved);

@@ -11,9 +11,12 @@ use super::{
     nudge::{Way, is_seed, nudged},
     runner::Variant,
 };
-use crate::project::{
-    folder::Folder,
-    records::{Design, Experiment, Job, Measurements, Reason, Run, Soundness},
+use crate::{
+    evidence,
+    project::{
+        folder::Folder,
+        records::{Design, Experiment, Job, Measurements, Reason, Run, Soundness},
+    },
 };
 
 /// The ledger keeps an extra run's measurements only up to this length; its `results.json` has them all.
@@ -46,12 +49,13 @@ impl Workbench {
         let setup = self.set_up_job(subject, job).await?;
         let mut extras = Vec::new();
         let mut round = first_round(design);
+        let mut other_ways = [(Way::Down, "down"), (Way::Double, "double")].into_iter();
         while !round.is_empty() {
             let variants: Vec<Variant> = round.iter().map(|extra| extra.variant.clone()).collect();
             for (extra, run) in round.iter_mut().zip(self.run_all(&setup, &variants).await?) {
                 extra.run = run;
             }
-            let next = if extras.is_empty() { the_other_way(design, &round) } else { Vec::new() };
+            let next = other_ways.next().map(|way| another_way(design, &round, way)).unwrap_or_default();
             extras.append(&mut round);
             round = next;
         }
@@ -86,10 +90,11 @@ fn first_round(design: &Design) -> Vec<Extra> {
     extras
 }
 
-fn the_other_way(design: &Design, round: &[Extra]) -> Vec<Extra> {
+fn another_way(design: &Design, round: &[Extra], (way, suffix): (Way, &str)) -> Vec<Extra> {
     let retry = |extra: &Extra| {
         let (Purpose::Nudge(name), Some(_)) = (&extra.purpose, &extra.run.failure) else { return None };
-        let variant = Variant::new(format!("{}-down", extra.variant.name), nudged(&design.params, name, Way::Down)?);
+        let first_name = extra.variant.name.trim_end_matches("-down");
+        let variant = Variant::new(format!("{first_name}-{suffix}"), nudged(&design.params, name, way)?);
         Some(planned(Purpose::Nudge(name.clone()), variant))
     };
     round.iter().filter_map(retry).collect()
@@ -106,6 +111,7 @@ struct Judge<'a> {
     noisy: BTreeSet<&'a str>,
     /// Whether any parameter could be varied.
     varied: bool,
+    failed_nudges: Vec<String>,
     found: Soundness,
 }
 
@@ -114,8 +120,16 @@ fn judge(design: &Design, main: &Measurements, extras: Vec<Extra>, lists_folders
     let results: Vec<&String> = main.iter().filter(|(_, found)| !found.timing).map(|(name, _)| name).collect();
     let moved_by = results.iter().map(|name| ((*name).clone(), Vec::new())).collect();
     let found = Soundness { moved_by, remarks: compare::identical(main), ..Soundness::default() };
-    let mut judge =
-        Judge { design, main, results, echoes: BTreeSet::new(), noisy: BTreeSet::new(), varied: false, found };
+    let mut judge = Judge {
+        design,
+        main,
+        results,
+        echoes: BTreeSet::new(),
+        noisy: BTreeSet::new(),
+        varied: false,
+        failed_nudges: Vec::new(),
+        found,
+    };
     judge.sweep();
     for Extra { purpose, variant, run } in &extras {
         match (purpose, &run.failure) {
@@ -127,7 +141,7 @@ fn judge(design: &Design, main: &Measurements, extras: Vec<Extra>, lists_folders
             (Purpose::Refine, Some(reason)) => {
                 judge.fault("refine_failed", format!("the refined run failed: {reason}"))
             }
-            (Purpose::Nudge(_), Some(reason)) => judge.found.remarks.push(format!("{} failed: {reason}", run.name)),
+            (Purpose::Nudge(_), Some(reason)) => judge.failed_nudges.push(format!("{} failed: {reason}", run.name)),
             // The script itself refused to go on, as it should.
             (Purpose::Withhold(_), Some(reason)) if ["exit", "results"].contains(&reason.code.as_str()) => {}
             (Purpose::Withhold(input), Some(reason)) => {
@@ -206,6 +220,9 @@ impl<'a> Judge<'a> {
         let (design, main) = (self.design, self.main);
         let old = serde_json::Value::Object(design.params.clone());
         let new = serde_json::Value::Object(variant.params.clone());
+        if design.checks.iter().any(|check| evidence::design_check(check, finer, &variant.params) == Ok(false)) {
+            self.found.remarks.push("a check of the design is false in the refined run".to_owned());
+        }
         for name in self.results.clone() {
             let (before, after) = (numbers(main, name), numbers(finer, name));
             if self.is_axis(name) || compare::echoes(before, after, &old, &new) {
@@ -262,7 +279,12 @@ impl<'a> Judge<'a> {
             !self.is_axis(name) && causes.iter().any(|cause| !design.inputs.contains(cause))
         };
         let moves = self.found.moved_by.iter().any(follows_a_parameter);
-        if !self.varied {
+        if let Some(failure) = self.failed_nudges.first().filter(|_| !self.varied) {
+            self.fault(
+                "no_parameter",
+                format!("the script fails whenever a parameter is nudged, so let it accept other values; {failure}"),
+            );
+        } else if !self.varied {
             let advice =
                 "put the physical and numerical settings in \"params\" as numbers, and read them from params.json";
             self.fault("no_parameter", format!("no parameter but the seed could be nudged; {advice}"));
@@ -272,6 +294,11 @@ impl<'a> Judge<'a> {
         } else if checked(design, main).iter().all(|name| self.echoes.contains(name)) {
             self.found.reasons.push(no_check());
         }
+        self.found.remarks.append(&mut self.failed_nudges);
+        let unitless = main.iter().filter(|(_, found)| found.timing && found.unit.is_none());
+        self.found
+            .remarks
+            .extend(unitless.map(|(name, _)| format!("{name} is exempt from the repeat as a timing, but has no unit")));
         self.found.remarks.extend(self.echoes.iter().map(|name| format!("{name} only repeats a parameter")));
         self.found
     }

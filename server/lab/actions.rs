@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Command, Refusal, holder::Holder, library_actions::wake_claims};
 use crate::{
-    evidence, experiment, library,
+    evidence, library,
     project::{
         constitution, derived, edits,
         event::{Change, Event, Subject},
@@ -15,7 +15,6 @@ use crate::{
         plan,
         records::*,
     },
-    runtime::blocking,
     stage,
     text::{clip, join, one_line, sha256},
 };
@@ -26,7 +25,10 @@ fn invalid(message: impl Into<String>) -> anyhow::Error {
     Refusal::Invalid(message.into()).into()
 }
 
-fn find<const LETTER: char, T: Clone>(among: &imbl::OrdMap<Id<LETTER>, Arc<T>>, id: Id<LETTER>) -> Result<T> {
+pub(super) fn find<const LETTER: char, T: Clone>(
+    among: &imbl::OrdMap<Id<LETTER>, Arc<T>>,
+    id: Id<LETTER>,
+) -> Result<T> {
     Ok(T::clone(among.get(&id).ok_or_else(|| Refusal::NotFound(format!("the project has no {id}")))?))
 }
 
@@ -129,13 +131,11 @@ impl Holder {
                 })
                 .await?;
             }
-            Command::Experiment { title, code, design } => {
-                return self.run_users_experiment(title, code, *design).await.map(Some);
+            Command::Experiment { title, code, design, detach } => {
+                return self.run_users_experiment(title, code, *design, detach).await.map(Some);
             }
-            Command::Approve { experiment } => {
-                find(&state.experiments, experiment)?;
-                self.record(format!("Approved {experiment}"), Change::Approved(experiment)).await?;
-            }
+            Command::Approve { experiment, script } => self.approve(experiment, script).await?,
+            Command::SendBack { experiment, why } => self.send_back(experiment, worded(&why, "reason")?).await?,
             Command::Waive { experiment } => self.waive(experiment).await?,
             Command::Claim { offer } => return self.offer_claim(offer).await.map(Some),
             Command::Withdraw { claim } => {
@@ -191,69 +191,6 @@ impl Holder {
                 Ok(Some(Event::Action { summary: "The user changed the settings".to_owned(), changes }))
             })
             .await
-    }
-
-    /// The loop does this before each stage; a stopped project has nobody else to do it.
-    async fn notice_changed_inputs(&self) -> Result<()> {
-        let folder = self.folder().clone();
-        self.act("Files in data/ or lib/ have changed", move |draft| {
-            let outdated = experiment::InputWatch::default().outdated(&folder, &draft.state);
-            outdated.into_iter().for_each(|id| draft.push(Change::Outdated(id)));
-            Ok(())
-        })
-        .await
-    }
-
-    async fn run_users_experiment(self: &Arc<Self>, title: String, code: String, design: Design) -> Result<Value> {
-        let mut faults = experiment::check_design(&design);
-        let (folder, state, planned) =
-            (self.folder().clone(), self.state(), Experiment { design: design.clone(), ..Experiment::default() });
-        let lacking = blocking(move || experiment::lacking_inputs(&folder, &state, &planned)).await;
-        faults.extend(lacking.iter().map(|path| {
-            Reason::new("missing_input", format!("The input {path} is neither a file in data/ nor the output of a sound run. Add it with `warrant data`."))
-        }));
-        if !faults.is_empty() {
-            return Ok(json!({"id": null, "sound": false, "measurements": {}, "reasons": faults}));
-        }
-        if self.state().status.status == Status::Cancelled {
-            return Err(Refusal::Conflict("the project is cancelled, and runs nothing more".to_owned()).into());
-        }
-        let folder = self.folder().clone();
-        let id = self
-            .act(format!("The user's experiment: {}", clip(&title, 200)), move |draft| {
-                let id = draft.new_id(|state| &state.experiments);
-                let designed =
-                    Experiment { by_user: true, ..experiment::designed(&folder, id, clip(&title, 200), design)? };
-                draft.push(Change::Designed(Box::new(designed)));
-                draft.push(Change::Script { experiment: id, script: Script { code, stage: 0 } });
-                Ok(id)
-            })
-            .await?;
-        self.see_job_through(id, JobKind::Main).await?;
-        self.see_job_through(id, JobKind::Soundness).await?;
-        let experiment = find(&self.state().experiments, id)?;
-        let attempt = experiment
-            .current()
-            .ok_or_else(|| Refusal::Conflict(format!("{id} was stopped before it had a result")))?;
-        Ok(
-            json!({"id": id, "sound": attempt.is_sound(), "measurements": attempt.measurements(), "reasons": attempt.faults(), "soundness": attempt.soundness.as_ref().map(|found| json!({"moved_by": found.moved_by, "remarks": found.remarks}))}),
-        )
-    }
-
-    async fn waive(&self, id: ExperimentId) -> Result<()> {
-        self.owner
-            .commit_if(move |state| {
-                let experiment = find(&state.experiments, id)?;
-                if !experiment.needs_extra_runs() {
-                    return Err(Refusal::Conflict(format!("{id} has no extra runs ahead of it")).into());
-                }
-                let soundness = Soundness { waived: true, ..Soundness::default() };
-                let changes =
-                    vec![Change::Soundness { experiment: id, attempt: experiment.attempts.len() as u32, soundness }];
-                Ok(Some(Event::Action { summary: format!("The user waived the extra runs of {id}"), changes }))
-            })
-            .await?;
-        self.end_job(id).await
     }
 
     /// Takes the user's own work through the rest of the gate: the extra runs that it needs, and the audit if a model is there.

@@ -55,9 +55,19 @@ pub enum Command {
         title: String,
         code: String,
         design: Box<Design>,
+        /// Answer with `id` alone, as soon as the experiment is recorded.
+        #[serde(default)]
+        detach: bool,
     },
+    /// Refused if `script`, the SHA-256 of the code that was reviewed, is no longer that of the experiment's.
     Approve {
         experiment: ExperimentId,
+        script: Option<String>,
+    },
+    /// Has the coder write the script again.
+    SendBack {
+        experiment: ExperimentId,
+        why: String,
     },
     /// Spares an experiment its extra runs, which the paper then states.
     Waive {

@@ -3,6 +3,7 @@
 mod actions;
 mod command;
 mod create;
+mod experiment_actions;
 mod holder;
 mod jobs;
 mod library_actions;

@@ -49,6 +49,7 @@ pub async fn run(holder: Arc<Holder>) {
             holder.stop(failed).await;
         }
         let _ = holder.desk.settle().await;
+        holder.owner.journal().set_task("");
         holder.owner.journal().doing(format!("Stopped: {}", holder.state().status.status));
         if !closing.is_cancelled() {
             holder.mend_paper().await;

@@ -51,7 +51,7 @@ pub fn plain(markup: &str) -> String {
         pattern!(r"(?is)<jats:title>.*?</jats:title>|</?(jats:)?(p|sec|br|div|h\d) ?/?>").replace_all(&text, " ");
     // Only known tags go, so that "T<300 K and p>1 bar" stays whole.
     let tags = pattern!(
-        r#"(?i)</?(\w+:[\w-]+|i|b|u|a|p|em|strong|su[bp]|scp?|span|italic|bold|tt)(\s+[\w:-]+="[^"]*")*\s*/?>"#
+        r#"(?i)</?(\w+:[\w-]+|i|b|u|a|p|em|strong|su[bp]|inf|scp?|span|italic|bold|tt)(\s+[\w:-]+="[^"]*")*\s*/?>"#
     );
     one_line(&tags.replace_all(&text, ""))
 }
@@ -91,6 +91,7 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 /// paper: absorption is not adsorption.
 fn title_key(title: &str) -> String {
     let title = pattern!(r"(?i)^\s*(retracted( article)?:\s*)?((the|an?)\s)?").replace(title, "").replace('&', " and ");
+    let title = pattern!(r"([0-9])[.,·]([0-9])").replace_all(&title, "${1}dot$2");
     let key: String = words(&title).map(|word| numeral(&word).map_or(word, |number| number.to_string())).collect();
     let spellings = [("our", "or"), ("z", "s"), ("ll", "l"), ("grey", "gray"), ("tre", "ter"), ("ae", "e")];
     spellings.into_iter().fold(key, |key, (from, to)| key.replace(from, to))
@@ -119,7 +120,7 @@ pub fn is_notice(title: &str) -> bool {
     let notice = pattern!(
         r"(?xi)\b(erratum|errata|corrigendum|addendum)\b
         |^(author\ |publisher\ )?(correction|retraction)(\ note|\ notice)?(:|\ to\b)
-        |^(comments?\ on|reply\ to|response\ to|supplementary|supporting\ information)\b"
+        |^(comments?\ on|reply\ to|response\ to|(electronic\ )?supplement(ary|al)|supporting\ (information|online|materials?))\b"
     );
     notice.is_match(title)
 }
@@ -151,11 +152,14 @@ pub fn contradict(a: &Record, b: &Record) -> bool {
         record.authors.iter().flat_map(|name| words(name)).filter(|word| word.len() > 1).collect()
     };
     let strangers = || !a.authors.is_empty() && !b.authors.is_empty() && names(a).is_disjoint(&names(b));
-    let years_apart = a.year.zip(b.year).is_some_and(|(a, b)| a.abs_diff(b) > 1);
+    let years_apart = a.year.zip(b.year).map_or(0, |(a, b)| a.abs_diff(b));
+    // Two entries of the user's that are many years apart are two editions.
+    let are_editions = years_apart > 4 && [a, b].iter().all(|record| record.origins == ["user"]);
     !same_identifier(a, b)
         && (differ(&a.doi, &b.doi)
             || differ(&a.arxiv_id, &b.arxiv_id)
-            || (years_apart && letters(&a.title).len() < DISTINCTIVE)
+            || are_editions
+            || (years_apart > 1 && letters(&a.title).len() < DISTINCTIVE)
             || strangers())
 }
 
@@ -201,6 +205,7 @@ mod tests {
     #[test]
     fn titles_match_through_spelling_but_not_through_meaning() {
         assert!(same_title("The Grey Slab: Modelling & Tests, Part II.", "gray slab - modeling and tests (part 2)"));
+        assert!(!same_title("Flames at 1.5 bar", "Flames at 15 bar"));
         for other in
             ["Absorption in slabs, Part II", "Adsorption in slabs, Part I", "Erratum: Absorption in slabs, Part I"]
         {

@@ -31,6 +31,10 @@ fn decode(mut decoder: impl Decoder, events: &[Value]) -> Result<Answer, Failure
     decoder.finish(false)
 }
 
+fn answered(id: &str) -> Message {
+    Message::Results(vec![ToolResult { id: id.into(), text: "Done.".into(), is_error: false, image: None }])
+}
+
 fn delta(delta: Value) -> Value {
     json!({"choices": [{"delta": delta}]})
 }
@@ -76,10 +80,10 @@ fn anthropic_thinking_goes_back_unchanged_and_counts_replace_each_other() {
     assert_eq!(answer.usage, Some(Usage { input: 9, cache_read: 5, cache_write: 0, output: 7 }));
     assert_eq!(answer.reply.calls[0].arguments, "{}");
 
-    let body = anthropic::body("m", &request(vec![Message::Assistant(answer.reply), Message::User("Again.".into())]));
+    let body = anthropic::body("m", &request(vec![Message::Assistant(answer.reply), answered("t1")]));
     assert_eq!(body["messages"][1]["content"], json!([{"type": "thinking", "thinking": "", "signature": "sig"}, call]));
     assert_eq!(body["messages"][2]["content"][0]["tool_use_id"], "t1");
-    assert_eq!(body["messages"][2]["content"][1]["cache_control"]["type"], "ephemeral");
+    assert_eq!(body["messages"][2]["content"][0]["cache_control"]["type"], "ephemeral");
 }
 
 #[test]
@@ -165,7 +169,7 @@ async fn a_whole_reply_is_accepted_and_malformed_arguments_are_not_resent() {
     let (model, seen) = serve(|_| (200, json!({"choices": [{"message": {"content": "Hello."}}]}).to_string())).await;
     let call = ToolCall { id: "c".into(), name: "note".into(), arguments: "{\"text".into() };
     let earlier = Message::Assistant(Reply { calls: vec![call], ..Reply::default() });
-    assert_eq!(model.ask(&request(vec![earlier])).await.unwrap().reply.text, "Hello.");
+    assert_eq!(model.ask(&request(vec![earlier, answered("c")])).await.unwrap().reply.text, "Hello.");
     let sent = lock(&seen)[0]["messages"].clone();
     assert_eq!(sent[2]["tool_calls"][0]["function"]["arguments"], "{}");
     assert_eq!(sent[3]["tool_call_id"], "c");

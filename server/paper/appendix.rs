@@ -136,10 +136,10 @@ fn experiments(state: &State) -> String {
         let attempt = used.iter().find(|(other, _)| other.id == experiment.id).map(|(_, attempt)| *attempt);
         let title = attempt.and_then(|_| printable(&experiment.title, state));
         let title = title.map(|title| format!("{}. ", standalone(title.trim_end_matches('.')))).unwrap_or_default();
-        let (attempts, trials) =
-            (counted(experiment.attempts.len(), "attempt"), counted(experiment.trials, "trial run"));
+        let mut tries = counted(experiment.attempts.len(), "attempt");
+        tries.extend((experiment.trials > 0).then(|| format!(" and {}", counted(experiment.trials, "trial run"))));
         let unused = if attempt.is_some() { "" } else { " No supported claim rests on it." };
-        tex += &format!("\\entry{{{}}} {title}{attempts} and {trials}.{unused}\n", experiment.id);
+        tex += &format!("\\entry{{{}}} {title}{tries}.{unused}\n", experiment.id);
         for attempt in &experiment.attempts {
             // A fault's code is the controller's; its message may quote the script.
             let faults = attempt.faults().into_iter().map(|fault| literal(&fault.code.replace('_', " ")));

@@ -43,7 +43,8 @@ pub fn section(state: &State, section: Section, review: bool) -> Vec<String> {
             .map(|(experiment, attempt)| {
                 let checks = counted(experiment.design.checks.len(), "check");
                 let name = described(state, experiment);
-                format!("Experiment {name} passed {checks} recorded before its code. {}", extra_runs(attempt))
+                let when = if experiment.by_user { "handed in with" } else { "recorded before" };
+                format!("Experiment {name} passed {checks} {when} its code. {}", extra_runs(attempt))
             })
             .collect(),
         Section::Limitations => vec![limitations(state)],
@@ -79,7 +80,7 @@ fn methods(state: &State) -> Vec<String> {
     let literature = match state.sources.len() {
         0 => "No sources have been collected or read.".to_owned(),
         count => format!(
-            "The library holds {}, with pages read in {read}. A statement about earlier work rests on a passage \
+            "The library holds {}, of which {read} had pages read. A statement about earlier work rests on a passage \
              that was found word for word in its source.",
             counted(count, "source")
         ),

@@ -14,7 +14,7 @@ use crate::{
         records::{Author, Block, Column, Content, DocumentClass, FileRef, Section, Source},
         state::State,
     },
-    text::join,
+    text::{counted, join},
 };
 
 pub const TEX: &str = "paper/main.tex";
@@ -62,12 +62,19 @@ pub fn figure_file<'a>(state: &'a State, block: &Block) -> Option<(String, &'a F
 }
 
 fn is_review(state: &State) -> bool {
-    SupportedClaim::all(state).iter().all(|claim| claim.experiments.is_empty())
+    let claims = SupportedClaim::all(state);
+    if claims.is_empty() {
+        state.experiments.is_empty()
+    } else {
+        claims.iter().all(|claim| claim.experiments.is_empty())
+    }
 }
 
 /// The comment that ends a block's line.
 fn trace(block: &Block) -> String {
-    format!(" % {}", join(block.claims.iter().map(ToString::to_string).chain([block.id.to_string()]), " "))
+    let (claims, runs) =
+        (block.claims.iter().map(ToString::to_string), block.experiments.iter().map(ToString::to_string));
+    format!(" % {}", join(claims.chain([block.id.to_string()]).chain(runs), " "))
 }
 
 fn front_matter(writer: &mut Writer, review: bool) -> String {
@@ -233,7 +240,12 @@ fn findings(writer: &mut Writer, after_text: bool) -> String {
     let state = writer.state;
     let (blocks, claims) = (printed_blocks(state), SupportedClaim::all(state));
     if claims.is_empty() && !after_text {
-        return format!("{}\n\n", defaults::NOTHING_SUPPORTED);
+        return match state.pending_claims.len() {
+            0 => format!("{}\n\n", defaults::NOTHING_SUPPORTED),
+            count => {
+                format!("{} Awaiting a model's audit: {}.\n\n", defaults::NOTHING_SUPPORTED, counted(count, "claim"))
+            }
+        };
     }
     let unused = claims.iter().filter(|claim| !blocks.iter().any(|block| block.claims.contains(&claim.id)));
     let items =

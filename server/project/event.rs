@@ -85,6 +85,8 @@ pub enum Change {
     Abandoned(ExperimentId),
     Trial(ExperimentId),
     Approved(ExperimentId),
+    /// The user would not approve its script.
+    SentBack(ExperimentId),
     Attempt {
         experiment: ExperimentId,
         attempt: Box<Attempt>,

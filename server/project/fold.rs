@@ -204,6 +204,7 @@ impl State {
             Change::Abandoned(id) => self.edit_experiment(id, |found| found.abandoned = true),
             Change::Trial(id) => self.edit_experiment(id, |found| found.trials += 1),
             Change::Approved(id) => self.edit_experiment(id, |found| found.approved = true),
+            Change::SentBack(id) => self.edit_experiment(id, |found| found.script = None),
             Change::Attempt { experiment, attempt } => self.add_attempt(experiment, *attempt, effects),
             Change::Soundness { experiment, attempt, soundness } => {
                 self.edit_experiment(experiment, |found| {

@@ -22,6 +22,8 @@ const PULSE_SECONDS: i64 = 5;
 #[derive(Clone, Default, Serialize)]
 pub struct Heartbeat {
     pub doing: String,
+    /// The task of the stage under way, if there is one.
+    pub task: String,
     pub since: Timestamp,
     /// The last sign of life.
     pub at: Timestamp,
@@ -72,6 +74,10 @@ impl Journal {
         (heartbeat.doing, heartbeat.since) = (activity, heartbeat.at);
     }
 
+    pub fn set_task(&self, task: &str) {
+        task.clone_into(&mut lock(&self.inner).heartbeat.task);
+    }
+
     /// Says what is awaited and for how long, when nothing else has been said lately.
     pub fn pulse(&self) {
         let (heartbeat, now) = (self.heartbeat(), Timestamp::now().as_second());
@@ -109,7 +115,8 @@ impl Journal {
         let end = String::from_utf8_lossy(&end);
         let (at, doing) = end.lines().next_back()?.split_once(' ')?;
         let at = at.parse().ok()?;
-        lock(&self.inner).heartbeat = Heartbeat { doing: doing.to_owned(), since: at, at, lines: length };
+        lock(&self.inner).heartbeat =
+            Heartbeat { doing: doing.to_owned(), task: String::new(), since: at, at, lines: length };
         self.announce();
         Some(())
     }

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     controller::{Role, auditable},
     evidence,
+    model::Model,
     project::{
         event::{Change, Subject},
         state::State,
@@ -53,16 +54,11 @@ pub async fn stage(work: Work) -> Result<Work, Halt> {
 /// Judges what the user has just offered, if it is ready for that, outside any stage.
 pub async fn audit_now(desk: &Arc<Desk>, subject: Subject) -> Result<(), Halt> {
     let _only_auditor = desk.auditing.lock().await;
-    loop {
-        match attempt_now(desk, subject).await {
-            Err(halt) if desk.narrows_window(Role::Auditor, &halt) => {}
-            outcome => return outcome,
-        }
-    }
+    desk.in_a_window_that_fits(Role::Auditor, |model| attempt_now(desk, subject, model)).await
 }
 
-async fn attempt_now(desk: &Arc<Desk>, subject: Subject) -> Result<(), Halt> {
-    let work = Work::new(desk, Role::Auditor, desk.services.model(&desk.owner.state(), Some(Role::Auditor))?, false);
+async fn attempt_now(desk: &Arc<Desk>, subject: Subject, model: Model) -> Result<(), Halt> {
+    let work = Work::new(desk, Role::Auditor, model, false);
     let (work, ()) = work.aside(|work| evidence::refresh(&mut work.draft, &work.desk.shelf, &[])).await;
     let is_ready = auditable(&work.draft.state).any(|ready| ready == subject);
     let work = if is_ready { judge(work, vec![subject]).await? } else { work };

@@ -57,9 +57,8 @@ pub async fn hold(mut work: Work, opening: Opening, toolkit: &'static Toolkit) -
         let (reply, tokens) = match meter::ask(&work, &request, counted.max(size)).await? {
             Asked::Replied(reply, tokens) => (Reply::clone(&reply), tokens),
             Asked::TooLong(said) if request.messages.len() == 1 => {
-                let message = format!(
-                    "A stage's first request was too long: {said}. Set WARRANT_MODEL_CONTEXT to the server's window."
-                );
+                let message =
+                    format!("Set WARRANT_MODEL_CONTEXT to the server's window. At a stage's first request, {said}");
                 return Err(Halt { message, cause: Cause::Window });
             }
             Asked::TooLong(_) => return Ok(yielded(work, "The model found the context too long.")),

@@ -25,6 +25,7 @@ use self::{meter::Meter, recall::Recall, tools::Toolkit, work::Work};
 use crate::{
     controller::{Assignment, Role},
     library::Shelf,
+    model::Model,
     project::owner::Owner,
     runtime::{briefly, lock},
 };
@@ -89,14 +90,21 @@ impl Desk {
         self.meter.settle(&self.owner).await
     }
 
-    /// Halves the window of the role's model if that is what `halt` calls for, and says whether it did.
-    fn narrows_window(&self, role: Role, halt: &Halt) -> bool {
-        let narrowed = (halt.cause == Cause::Window).then(|| self.services.narrow(&self.owner.state(), role));
-        let Some(model) = narrowed.flatten() else { return false };
-        let note =
-            format!("The window of {} is now taken to be {} tokens. {}", model.name, model.context, halt.message);
-        self.owner.journal().note(&note);
-        true
+    /// Tries `work` with the role's model, and with half its window whenever the server turns out to have less.
+    async fn in_a_window_that_fits<F>(&self, role: Role, work: impl Fn(Model) -> F) -> Result<(), Halt>
+    where
+        F: Future<Output = Result<(), Halt>>,
+    {
+        let mut model = self.services.model(&self.owner.state(), Some(role))?;
+        loop {
+            match (work(model.clone()).await, model.narrowed()) {
+                (Err(Halt { message, cause: Cause::Window }), Some(narrower)) => {
+                    self.owner.journal().note(&format!("Trying a window of {} tokens. {message}", narrower.context));
+                    model = narrower;
+                }
+                (outcome, _) => return outcome,
+            }
+        }
     }
 
     fn recall(&self, query: &str, limit: usize) -> Vec<String> {
@@ -106,15 +114,15 @@ impl Desk {
 
 /// Runs and commits a stage that has a role. If the future is dropped, nothing but its model calls is kept.
 pub async fn run(desk: &Arc<Desk>, assignment: Assignment, role: Role) -> Result<(), Halt> {
-    match attempt(desk, assignment, role).await {
-        Err(halt) if desk.narrows_window(role, &halt) => Ok(()),
-        outcome => outcome,
-    }
+    desk.owner.journal().set_task(&assignment.task.text);
+    let outcome = desk.in_a_window_that_fits(role, |model| attempt(desk, assignment.clone(), role, model)).await;
+    desk.owner.journal().set_task("");
+    outcome
 }
 
-async fn attempt(desk: &Arc<Desk>, assignment: Assignment, role: Role) -> Result<(), Halt> {
+async fn attempt(desk: &Arc<Desk>, assignment: Assignment, role: Role, model: Model) -> Result<(), Halt> {
     let _only_auditor = if role == Role::Auditor { Some(desk.auditing.lock().await) } else { None };
-    let mut work = Work::new(desk, role, desk.services.model(&desk.owner.state(), Some(role))?, true);
+    let mut work = Work::new(desk, role, model, true);
     let _stops_tools = work.stopped.clone().drop_guard();
     let base = work.draft.state.clone();
     let work = if role == Role::Auditor {

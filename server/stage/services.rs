@@ -36,13 +36,6 @@ impl Services {
         lock(&self.models).clear();
     }
 
-    /// Halves the window of a role's model for as long as it stays connected. None once it is at its smallest.
-    pub fn narrow(&self, state: &State, role: Role) -> Option<Model> {
-        let model = self.model(state, Some(role)).ok()?.narrowed()?;
-        lock(&self.models).insert(model.name.clone(), model.clone());
-        Some(model)
-    }
-
     /// The project's choice comes before the Lab's, and within each a role's own before the general one.
     pub fn model(&self, state: &State, role: Option<Role>) -> Result<Model> {
         let (settings, options) = (lock(&self.settings), &state.options);

@@ -25,6 +25,8 @@ async function show(hrefs) {
   if (hrefs !== latest) return;
   if (!warrant) return location.assign(href);
   trail = hrefs;
+  // Its links are relative to a page that is not the one shown.
+  warrant.querySelector(".pager")?.remove();
   for (const element of [warrant, ...warrant.querySelectorAll("[id]")]) element.removeAttribute("id");
   drawer.querySelector(".drawer-bar a").href = href;
   back.hidden = trail.length < 2;

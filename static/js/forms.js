@@ -30,6 +30,10 @@ document.addEventListener("submit", async (event) => {
   if (!isLeaving) form.ariaBusy = null;
 });
 
+addEventListener("beforeunload", (event) => {
+  if (document.querySelector('form[method="post"][data-typed]:not([aria-busy="true"], .drop, [data-native]) textarea')) event.preventDefault();
+});
+
 // A page restored by the Back button must not keep a spent form.
 addEventListener("pageshow", (event) => {
   if (event.persisted) document.querySelectorAll("form[aria-busy]").forEach(release);
@@ -54,7 +58,7 @@ async function send(form, wasHeld) {
   }
   const answer = await response.json();
   if (response.ok) return say(form, answer.message, !answer.ok);
-  if (response.status === 409 && form.elements.based_on) return explainConflict(form, answer.error);
+  if (response.status === 409 && form.elements.based_on) return explainConflict(form);
   report(form, wasHeld, answer.error);
   await refresh();
 }
@@ -75,10 +79,10 @@ function rebase(form) {
   if (form.elements.based_on) form.elements.based_on.value = document.getElementById("saved").dataset.hash;
 }
 
-async function explainConflict(form, error) {
+async function explainConflict(form) {
   await refresh();
   rebase(form);
-  say(form, `${error}\nYour text is still here, and the other version is under “As saved”. Save again to replace it.`, true);
+  say(form, "The file has changed since you opened it. Your text is still here, and the other version is under “As saved”.\nCopy what you want from that; saving again replaces it.", true);
 }
 
 // A lone button has no room for a message.

@@ -71,7 +71,9 @@ class PdfView extends HTMLElement {
     const show = async ({ target, isIntersecting }) => {
       if (!isIntersecting) return target.replaceChildren();
       const mark = await draw(pdf, target, quote);
-      if (mark) this.scrollTop += mark.getBoundingClientRect().top - this.getBoundingClientRect().top - this.clientHeight / 3;
+      if (!mark) return;
+      const [passage, frame] = [mark, this].map((element) => element.getBoundingClientRect());
+      this.scrollBy(passage.left - frame.left - this.clientWidth / 10, passage.top - frame.top - this.clientHeight / 3);
     };
     // Drawing is abandoned with an error when a new render replaces the document.
     const watch = (entries) => entries.forEach((entry) => show(entry).catch(() => {}));

@@ -14,7 +14,8 @@ function enqueue(form, files) {
     queue = queue.then(async () => {
       const results = await upload(form.action, file, progress);
       item.classList.toggle("failed", results.some((result) => result.error));
-      progress.replaceWith(results.length === 1 ? describe(results[0]) : describeMany(results));
+      const outcome = results.length === 1 ? describe(results[0]) : describeMany(results);
+      progress.replaceWith(outcome.startsWith(`${file.name} `) ? outcome.slice(file.name.length) : outcome);
       refresh();
     });
   }

@@ -3,8 +3,8 @@
 use super::options;
 use crate::{
     lab::{Command, Refusal},
-    project::{ids::SourceId, records::*},
-    text::{clip, pattern},
+    project::{constitution, ids::SourceId, records::*},
+    text::{clip, pattern, sha256},
     web::{
         Served, api,
         fields::{Fields, parse_json},
@@ -26,8 +26,15 @@ pub fn read(visit: &Visit, form: &Fields) -> Served<Command> {
             title: form.required("title")?,
             code: form.verbatim("code").to_owned(),
             design: parse_json("design", form.filled("design").as_deref().unwrap_or("{}").as_bytes())?,
+            detach: true,
         },
-        "approve" => Command::Approve { experiment: query.required("subject")? },
+        "approve" => Command::Approve { experiment: query.required("subject")?, script: query.filled("script") },
+        "send-back" => Command::SendBack { experiment: query.required("subject")?, why: form.required("text")? },
+        "reopen" => {
+            let closed = visit.state.text(constitution::FILE);
+            let text = constitution::with_status(closed, "open");
+            Command::Edit { path: constitution::FILE.to_owned(), text, based_on: sha256(closed) }
+        }
         "waive" => Command::Waive { experiment: query.required("subject")? },
         "claim" => Command::Claim { offer: offer(form)? },
         "withdraw" => Command::Withdraw { claim: query.required("subject")? },
@@ -46,7 +53,7 @@ pub fn read(visit: &Visit, form: &Fields) -> Served<Command> {
         "note" => Command::Note { text: form.required("text")? },
         "answer" => Command::Answer { question: query.required("subject")?, text: form.required("text")? },
         "force" => Command::Force { phase: form.required("phase")? },
-        _ => Command::SetOptions { options: visit.state.options.patch_to(&options::read(visit, form)?) },
+        _ => Command::SetOptions { options: options::read(visit, form)? },
     })
 }
 
@@ -68,13 +75,16 @@ fn correct_source(visit: &Visit, form: &Fields) -> Served<Command> {
 }
 
 fn offer(form: &Fields) -> Served<Offer> {
-    let quotes = form.lines("quotes").iter().map(|line| quote(line)).collect::<Served<_>>()?;
+    // A quote pasted from a PDF keeps its line breaks.
+    let lines = form.lines("quotes");
+    let pasted = lines.chunk_by(|_, next| !pattern!(r"^S[0-9]+:").is_match(next));
+    let quotes = pasted.map(|lines| quote(&lines.join("\n"))).collect::<Served<_>>()?;
     Ok(Offer { text: form.required("text")?, quotes, checks: form.lines("checks") })
 }
 
 fn quote(line: &str) -> Served<Quote> {
     let invalid = || Refusal::Invalid(format!("Begin the quote {:?} with its source, as in `S1: …`.", clip(line, 40)));
-    let parts = pattern!(r"^(S[0-9]+)[:\s]+(.+)$").captures(line).ok_or_else(invalid)?;
+    let parts = pattern!(r"(?s)^(S[0-9]+)[:\s]+(.+)$").captures(line).ok_or_else(invalid)?;
     Ok(Quote { source: parts[1].parse().map_err(Refusal::Invalid)?, quote: parts[2].to_owned() })
 }
 

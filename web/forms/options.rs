@@ -1,13 +1,19 @@
-//! Each form of the settings page changes its own part of a project's options and leaves the rest as it is now.
+//! A form of the settings page changes only what its user changed, so that a stale tab undoes nothing.
 
 use crate::{
     controller::{Budget, Phase, Role},
     project::records::{Author, Options},
-    web::{Served, fields::Fields, visit::Visit},
+    web::{
+        Served,
+        fields::{Fields, parse_json},
+        visit::Visit,
+    },
 };
 
-pub fn read(visit: &Visit, form: &Fields) -> Served<Options> {
-    let mut options = Options::clone(&visit.state.options);
+pub fn read(visit: &Visit, form: &Fields) -> Served<serde_json::Value> {
+    let shown = form.filled("shown").map(|json| parse_json("form", json.as_bytes())).transpose()?;
+    let shown = shown.unwrap_or_else(|| Options::clone(&visit.state.options));
+    let mut options = shown.clone();
     match visit.item.as_str() {
         "archive" => options.archived = true,
         "restore" => options.archived = false,
@@ -26,7 +32,7 @@ pub fn read(visit: &Visit, form: &Fields) -> Served<Options> {
         }
         _ => return Err(visit.missing()),
     }
-    Ok(options)
+    Ok(shown.patch_to(&options))
 }
 
 fn budget(form: &Fields) -> Served<Budget> {

@@ -69,6 +69,14 @@ impl BlockView {
         Self { id: block.id, href: format!("{}/blocks/{}", prose.base, block.id), kind, body }
     }
 
+    /// Marks the place of a block that is not printed.
+    pub fn gap(prose: &Prose, block: &Block) -> Self {
+        let href = format!("{}/blocks/{}", prose.base, block.id);
+        let why = if block.review.is_rejected() { "is refused" } else { "awaits its audit" };
+        let body = Markup::link(&href, block.id).then(Markup::text(format!(" stands here, and {why}."))).within("p");
+        Self { id: block.id, href, kind: "gap", body }
+    }
+
     pub fn bytes(&self) -> usize {
         self.body.bytes() + WRAPPER_BYTES
     }
@@ -96,7 +104,18 @@ fn column_cells(prose: &Prose, column: &Column) -> Vec<Markup> {
     // One placeholder for a list has filled the whole column.
     let placeholders = column.cells.iter().flat_map(|cell| evidence::placeholders(cell));
     let used: Vec<_> = placeholders.flat_map(|(_, used)| used).collect();
-    filled.iter().map(|cell| prose.number(&used, cell)).collect()
+    let list = column.cells.first().filter(|_| column.cells.len() == 1).map(|cell| cell.trim_matches(['{', '}', ' ']));
+    let element = |index: usize| {
+        let (expression, filters) = list?.split_at(list?.find('|').unwrap_or(list?.len()));
+        let is_name = expression.trim().chars().all(|c| c.is_alphanumeric() || "._".contains(c));
+        let (open, close) = if is_name { ("", "") } else { ("(", ")") };
+        Some(format!("{open}{}{close}[{index}] {filters}", expression.trim()))
+    };
+    filled
+        .iter()
+        .enumerate()
+        .map(|(index, cell)| prose.number_as(&used, &element(index).unwrap_or_default(), cell))
+        .collect()
 }
 
 #[derive(Template, WebTemplate)]
@@ -130,9 +149,8 @@ async fn show(visit: Visit) -> Served<BlockPage> {
         Content::Keywords { words } => ("keywords", words.join("; ")),
         other => ("json", serde_json::to_string_pretty(other).unwrap_or_default()),
     };
-    let has_no_auditor = visit.lab.model(&visit.state).is_none_or(|model| model.name == crate::model::REPLAY);
     Ok(BlockPage {
-        lacks_auditor: block.review.status == Standing::Candidate && has_no_auditor,
+        lacks_auditor: visit.lacks_auditor_for(&block.review),
         frame: Frame::of_project(&visit, "Paper", format!("Block {}", block.id)),
         id: block.id,
         section: block.section,

@@ -10,8 +10,8 @@ use super::{experiments::figures, lines, sources::viewer};
 use crate::{
     evidence,
     lab::Lab,
-    project::{ids::ExperimentId, records::*},
-    text::{clip, counted},
+    project::{ids::ExperimentId, records::*, state::State},
+    text::{clip, counted, join},
     web::{
         Served,
         view::{Action, Facts, Frame, Link, Markup, Prose, Rows, rows},
@@ -62,6 +62,7 @@ struct ClaimPage {
     frame: Frame,
     claim: Arc<Claim>,
     badge: Markup,
+    lacks_auditor: bool,
     sentence: Markup,
     reasons: Vec<Markup>,
     facts: Facts,
@@ -90,8 +91,8 @@ async fn show(visit: Visit) -> Served<ClaimPage> {
     let sentence = if claim.review.is_rejected() {
         prose.short(rows::claim_text(&claim), 4_000)
     } else {
-        let warning = "This takes the claim, and every paragraph that cites it, out of the paper for good. Go on?";
-        actions.push(Action::new(base, "dispute", claim.id, "Dispute").asking("Your objection").confirming(warning));
+        let warning = removal_warning(&visit.state, &claim);
+        actions.push(Action::new(base, "dispute", claim.id, "Dispute").asking("Your objection").confirming(&warning));
         actions.push(Action::new(base, "withdraw", claim.id, "Withdraw").confirming(warning));
         prose.sentence(&offer.text)
     };
@@ -102,7 +103,8 @@ async fn show(visit: Visit) -> Served<ClaimPage> {
     let experiments = experiments.iter().filter_map(|id| visit.state.experiments.get(id));
     Ok(ClaimPage {
         frame: Frame::of_project(&visit, "Claims", format!("Claim {}", claim.id)),
-        badge: Markup::badge(claim.review.status),
+        badge: rows::standing(&claim.review),
+        lacks_auditor: visit.lacks_auditor_for(&claim.review),
         sentence,
         reasons: claim.review.reasons.iter().map(|reason| Markup::message(&clip(&reason.message, 2_000))).collect(),
         facts: facts(&prose, &claim),
@@ -116,6 +118,16 @@ async fn show(visit: Visit) -> Served<ClaimPage> {
         },
         claim: claim.clone(),
     })
+}
+
+fn removal_warning(state: &State, claim: &Claim) -> String {
+    let resting = state.manuscript().filter(|block| block.review.is_supported() && block.claims.contains(&claim.id));
+    match join(resting.map(|block| format!("{} ({})", block.id, block.section)), ", ") {
+        blocks if blocks.is_empty() => format!("Take {} out of the paper?", claim.id),
+        blocks => {
+            format!("Take {} out of the paper? These leave with it, until they are rewritten: {blocks}.", claim.id)
+        }
+    }
 }
 
 fn facts(prose: &Prose, claim: &Claim) -> Facts {
@@ -133,7 +145,7 @@ fn facts(prose: &Prose, claim: &Claim) -> Facts {
     facts.add("Recorded", rows::author(prose, claim.stage));
     let users = prose.state.manuscript().filter(|block| block.claims.contains(&claim.id)).take(20);
     let link = |block: &Arc<Block>| Markup::warrant("chip", &format!("{}/blocks/{}", prose.base, block.id), block.id);
-    facts.add("Used in", users.map(link).collect());
+    facts.add(if claim.review.is_rejected() { "Was used in" } else { "Used in" }, users.map(link).collect());
     facts
 }
 

@@ -69,6 +69,8 @@ struct ExperimentPage {
     record: Facts,
     figures: Vec<Markup>,
     script: Vec<ScriptLine>,
+    /// What a script that has yet to run may import.
+    modules: Vec<Markup>,
     log: String,
     claims: Rows,
 }
@@ -83,6 +85,8 @@ async fn show(visit: Visit) -> Served<ExperimentPage> {
     let asked = visit.query.optional::<u32>("attempt")?;
     let attempt = experiment.attempts.iter().rfind(|attempt| asked.is_none_or(|number| attempt.number == number));
     let (script, log) = script_and_log(&visit, &experiment, attempt).await;
+    let (folder, is_pending) = (visit.project.folder().clone(), experiment.needs_run());
+    let modules = blocking(move || if is_pending { folder.list("lib") } else { Vec::new() }).await;
     let (prose, base, id) = (Prose::new(&visit.state), &visit.base, experiment.id);
     let names = visit.query.text("measurement").split(',').filter(|name| !name.is_empty());
     let mut names: Vec<&str> = names.collect();
@@ -129,6 +133,7 @@ async fn show(visit: Visit) -> Served<ExperimentPage> {
         record: attempt.map(|attempt| record(base, attempt)).unwrap_or_default(),
         figures: attempt.map(|attempt| figures(base, &attempt.run)).unwrap_or_default(),
         script: lines.iter().enumerate().map(line).collect(),
+        modules: modules.iter().take(MAX_LISTED).map(|path| Markup::file(base, path, path)).collect(),
         log,
         claims: Rows::all(claims.map(|claim| rows::claim(&prose, claim)), "No claim rests on this experiment."),
         experiment: experiment.clone(),
@@ -156,7 +161,8 @@ async fn script_and_log(visit: &Visit, experiment: &Experiment, attempt: Option<
 fn actions(visit: &Visit, experiment: &Experiment) -> Vec<Action> {
     let mut actions = Vec::new();
     if rows::awaits_approval(&visit.state, experiment) {
-        actions.push(Action::new(&visit.base, "approve", experiment.id, "Approve").primary());
+        actions.push(rows::approval(&visit.base, experiment));
+        actions.push(Action::new(&visit.base, "send-back", experiment.id, "Send back").asking("What should change"));
     }
     if experiment.needs_extra_runs() {
         let warning = "Waive the repeat, nudge and refinement runs? The paper will say that you did.";

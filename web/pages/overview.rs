@@ -36,8 +36,10 @@ struct OverviewPage {
     frame: Frame,
     question: Markup,
     now: String,
+    /// The task of the stage under way.
+    task: String,
     pulse: Markup,
-    news: Option<String>,
+    news: Option<Markup>,
     needs: Rows,
     gauges: Vec<Gauge>,
     phases: Vec<PhaseCount>,
@@ -66,7 +68,12 @@ fn log_lines(log: &str) -> Vec<LogLine> {
         let (at, text) = stamped.unwrap_or(("", line));
         LogLine { key: sha256(line)[..12].to_owned(), at: at.to_owned(), text: text.to_owned() }
     };
-    log.lines().rev().filter(|line| seen.insert(*line)).take(LOG_LINES).map(line).collect()
+    let mut lines: Vec<LogLine> = log.lines().rev().filter(|line| seen.insert(*line)).map(line).collect();
+    // Of the lines that count the seconds of one wait, the latest says it all.
+    let wait = |line: &LogLine| line.text.rsplit_once(" (for ").map(|(what, _)| what.to_owned());
+    lines.dedup_by(|older, newer| wait(older).is_some() && wait(older) == wait(newer));
+    lines.truncate(LOG_LINES);
+    lines
 }
 
 struct Gauge {
@@ -102,8 +109,13 @@ async fn overview(visit: Visit) -> OverviewPage {
         frame: Frame::of_project(&visit, "Overview", "Overview"),
         question: prose.short(&state.question, 2_000),
         now,
+        task: if state.status.status == Status::Running {
+            clip(&visit.project.heartbeat().task, 300)
+        } else {
+            String::new()
+        },
         pulse,
-        news: visit.query.text("since").parse().ok().and_then(|row| news(state, row)),
+        news: visit.query.text("since").parse().ok().and_then(|row| news(state, &visit.base, row)),
         needs: Rows::all(needs(&visit, &prose), "Nothing is waiting for you."),
         gauges: gauges(state),
         phases: Phase::ALL.iter().map(count).collect(),
@@ -127,29 +139,33 @@ fn activity(visit: &Visit) -> (String, Markup) {
         );
     }
     let now = match change.status {
+        Status::Draft if visit.lab.model(&visit.state).is_none() => {
+            "Connect a model, and it is ready to start.".to_owned()
+        }
         Status::Draft => "Ready to start. Refine the constitution under Steer, or add papers first.".to_owned(),
-        status => format!("{}. {}", words(status.name()), clip(&change.reason, 2_000)),
+        status if change.reason.starts_with(&words(status.name())) => clip(&change.reason, 2_000),
+        status => format!("{}: {}", words(status.name()), clip(&change.reason, 2_000)),
     };
     let last = visit.state.timeline.back().map(|entry| Markup::text("Last change ").then(Markup::ago(entry.at)));
     (now, last.unwrap_or_default())
 }
 
 /// What has happened since the browser last showed ledger row `seen`.
-fn news(state: &State, seen: u64) -> Option<String> {
+fn news(state: &State, base: &str, seen: u64) -> Option<Markup> {
     let known = state.stages.binary_search_by(|stage| stage.row.cmp(&seen)).map_or_else(|at| at, |at| at + 1);
     let before = state.stage(known as u32).map(|stage| stage.totals).unwrap_or_default();
     let (now, stages) = (state.totals(), state.stages.len() - known);
-    (stages > 0).then(|| {
-        format!(
-            "{}, {}, {} and {}, for {} and {} tokens.",
-            counted(grouped(stages), "stage"),
-            counted(now.supported_claims.saturating_sub(before.supported_claims), "supported claim"),
-            counted(now.sources.saturating_sub(before.sources), "source"),
-            counted(now.results.saturating_sub(before.results), "result"),
-            dollars(now.usd - before.usd),
-            grouped(now.tokens.saturating_sub(before.tokens)),
-        )
-    })
+    let gains = [
+        (stages, "stage", "stages"),
+        (now.supported_claims.saturating_sub(before.supported_claims), "supported claim", "claims?status=supported"),
+        (now.sources.saturating_sub(before.sources), "source", "sources"),
+        (now.results.saturating_sub(before.results) as usize, "result", "experiments"),
+    ];
+    let links = gains.into_iter().filter(|(count, ..)| *count > 0).map(|(count, noun, path)| {
+        Markup::link(&format!("{base}/{path}"), counted(grouped(count), noun)).then(Markup::text(", "))
+    });
+    let (usd, tokens) = (dollars(now.usd - before.usd), grouped(now.tokens.saturating_sub(before.tokens)));
+    (stages > 0).then(|| links.collect::<Markup>().then(Markup::text(format!("for {usd} and {tokens} tokens."))))
 }
 
 fn is_for_user(question: &Question) -> bool {
@@ -157,6 +173,11 @@ fn is_for_user(question: &Question) -> bool {
 }
 
 pub fn needs_count(state: &State) -> usize {
+    asked_count(state)
+        + usize::from(matches!(state.status.status, Status::Failed | Status::Stalled | Status::Exhausted))
+}
+
+fn asked_count(state: &State) -> usize {
     let open = state.open_experiments.iter().filter_map(|id| state.experiments.get(id));
     state.open_requests().count()
         + state.questions.values().filter(|question| is_for_user(question)).count()
@@ -172,7 +193,7 @@ fn needs(visit: &Visit, prose: &Prose) -> Vec<Row> {
     let questions = state.questions.values().rev().filter(|question| is_for_user(question));
     needs.extend(questions.take(MAX_NEEDS).map(|question| rows::question(prose, question)));
     needs.extend(state.open_requests().rev().take(MAX_NEEDS).map(|request| rows::request(prose, request)));
-    let unlisted = needs_count(state) - needs.len();
+    let unlisted = asked_count(state) - needs.len();
     if unlisted > 0 {
         let lists = [
             ("notebook?view=requests", "requests"),
@@ -195,6 +216,9 @@ fn faults(visit: &Visit) -> Vec<Row> {
     let (status, settings) = (state.status.status, format!("{base}/settings"));
     let mut found = Vec::new();
     match status {
+        Status::Failed if state.is_scripted() => {
+            found.push(fault("The example’s script has no more replies.", &settings, "Choose a model to go on"))
+        }
         Status::Failed => {
             found.push(fault("The run failed. Mend the cause, then resume.", "/setup", "Check the setup"))
         }

@@ -1,5 +1,7 @@
 //! The manuscript with its evidence a click away, beside the PDF.
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 use askama_web::WebTemplate;
 use axum::{Router, routing::get};
@@ -60,7 +62,7 @@ async fn paper(visit: Visit) -> PaperPage {
         pdf_note: format!("{}, {staleness}", counted(state.paper.as_ref().map_or(0, |render| render.pages), "page")),
         parts,
         continues_at,
-        unaccepted: Rows::paged(&visit.query, unaccepted, "Nothing is refused or awaits its audit.", |block| {
+        unaccepted: Rows::paged(&visit.query, unaccepted, "No text is refused or awaits its audit.", |block| {
             rows::block(&prose, block)
         }),
         sections: Section::ALL
@@ -77,11 +79,14 @@ fn viewer(base: &str, render: &Render) -> Markup {
 }
 
 fn manuscript(prose: &Prose, from: usize) -> (Vec<Part>, Option<usize>) {
-    let blocks = Section::ALL.iter().flat_map(|section| evidence::accepted_blocks(prose.state, *section));
+    let printed = Section::ALL.iter().flat_map(|section| evidence::accepted_blocks(prose.state, *section));
+    let printed: BTreeSet<_> = printed.map(|block| block.id).collect();
+    let blocks = Section::ALL.iter().flat_map(|section| prose.state.section(*section));
     let (mut parts, mut bytes, mut section) = (Vec::new(), 0, Section::Front);
     for (index, block) in blocks.enumerate().skip(from) {
         let heading = (block.section != section).then(|| words(block.section.name()));
-        let view = BlockView::new(prose, block);
+        let view =
+            if printed.contains(&block.id) { BlockView::new(prose, block) } else { BlockView::gap(prose, block) };
         if bytes > 0 && bytes + view.bytes() > MANUSCRIPT_BYTES {
             return (parts, Some(index));
         }

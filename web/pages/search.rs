@@ -45,6 +45,8 @@ enum Hit<'a> {
     Hypothesis(&'a Hypothesis),
     Question(&'a Question),
     Request(&'a Request),
+    /// The constitution, the plan, a skill or a prompt, by its path.
+    File(&'a str),
     Stage(&'a Stage),
     Entry(&'a Entry),
 }
@@ -86,11 +88,15 @@ fn hits(state: &State, has_all: impl Fn(&[&str]) -> bool) -> Vec<Hit<'_>> {
         has_all(&[&it.record.title, &it.record.authors.join(" "), it.record.doi.as_deref().unwrap_or_default()])
     });
     hits.extend(sources.map(|it| Hit::Source(it)));
-    let experiments = state.experiments.values().filter(|it| has_all(&[&it.title, &it.design.plan]));
+    let experiments = state
+        .experiments
+        .values()
+        .filter(|it| has_all(&[&it.title, &it.design.plan, it.script.as_ref().map_or("", |script| &script.code)]));
     hits.extend(experiments.map(|it| Hit::Experiment(it)));
     hits.extend(state.hypotheses.values().filter(|it| has_all(&[&it.statement])).map(|it| Hit::Hypothesis(it)));
     hits.extend(state.questions.values().filter(|it| has_all(&[&it.text])).map(|it| Hit::Question(it)));
     hits.extend(state.requests.values().filter(|it| has_all(&[&it.title, &it.why])).map(|it| Hit::Request(it)));
+    hits.extend(state.texts.iter().filter(|(_, text)| has_all(&[text])).map(|(path, _)| Hit::File(path)));
     let stages = state.stages.iter().rev().filter(|it| has_all(&[&it.record.summary, &it.record.assignment.task.text]));
     hits.extend(stages.map(|it| Hit::Stage(it)));
     let entries = state.timeline.iter().rev().filter(|it| it.kind != "stage" && has_all(&[&it.summary]));
@@ -108,6 +114,7 @@ fn row(prose: &Prose, hit: Hit) -> Row {
         Hit::Hypothesis(hypothesis) => rows::hypothesis(prose, hypothesis),
         Hit::Question(question) => rows::question(prose, question),
         Hit::Request(request) => rows::request(prose, request),
+        Hit::File(path) => Row { title: Markup::file(&prose.base, path, path), ..Row::default() },
         Hit::Stage(stage) => rows::stage(prose, stage),
         Hit::Entry(entry) => entry_row(entry),
     }

@@ -27,6 +27,8 @@ pub fn routes() -> Router<Lab> {
 struct SettingsPage {
     frame: Frame,
     options: Arc<Options>,
+    /// The options as JSON, by which a form tells what its user changed.
+    shown: String,
     max_tokens: String,
     token_cap: String,
     max_hours: String,
@@ -52,6 +54,7 @@ async fn settings(visit: Visit) -> SettingsPage {
     SettingsPage {
         frame: Frame::of_project(&visit, "Settings", "Settings"),
         options: options.clone(),
+        shown: serde_json::json!(options).to_string(),
         max_tokens: blank_or(budget.max_tokens),
         token_cap: grouped(budget.token_cap()),
         max_hours: blank_or(budget.max_hours),

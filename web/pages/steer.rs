@@ -8,12 +8,15 @@ use super::Choice;
 use crate::{
     controller::Phase,
     lab::{Lab, Refusal},
-    project::{constitution, plan, records::Reason},
+    project::{
+        constitution, plan,
+        records::{Reason, Status},
+    },
     runtime::blocking,
     text::{clip, decode, sha256},
     web::{
         Served,
-        view::{Frame, Link, Markup, words},
+        view::{Action, Frame, Link, Markup, words},
         visit::Visit,
     },
 };
@@ -37,6 +40,8 @@ fn views(base: &str, current: &str) -> Vec<Link> {
 struct SteerPage {
     frame: Frame,
     views: Vec<Link>,
+    /// For a complete project, which has no next stage.
+    reopen: Option<Action>,
     notes: Vec<String>,
     forced: Option<String>,
     phases: Vec<Choice>,
@@ -48,6 +53,7 @@ async fn steer(visit: Visit) -> SteerPage {
     SteerPage {
         frame: Frame::of_project(&visit, "Steer", "Steer"),
         views: views(&visit.base, "Next stage"),
+        reopen: (state.status.status == Status::Complete).then(|| Action::new(&visit.base, "reopen", "", "Reopen")),
         notes: state.user_notes.iter().take(20).map(|note| clip(note, 2_000)).collect(),
         forced: state.forced.map(|phase| words(phase.name())),
         phases: Phase::ALL.iter().map(|phase| Choice::new(phase.name(), state.forced == Some(*phase))).collect(),

@@ -1,6 +1,6 @@
 //! What surrounds every page: its title, and in a project the status, controls and tabs.
 
-use super::{Action, Link, Markup};
+use super::{Action, Link, Markup, Prose};
 use crate::{
     project::records::Status,
     text::{clip, one_line},
@@ -34,10 +34,12 @@ pub struct Banner {
     pub id: String,
     pub version: String,
     pub title: String,
+    /// The title with its math set.
+    pub heading: Markup,
     pub status: Markup,
     pub is_scripted: bool,
     pub is_archived: bool,
-    /// How many requests, questions and approvals wait for the user.
+    /// How many requests, questions, approvals and faults wait for the user.
     pub needs: usize,
     pub controls: Vec<Action>,
     pub tabs: Vec<Link>,
@@ -55,6 +57,7 @@ impl Frame {
             id: state.id.to_string(),
             version: visit.version.clone(),
             title: clip(&one_line(&state.title), 300),
+            heading: Prose::new(state).short(&state.title, 1_200),
             status: Markup::badge(state.status.status),
             is_scripted: state.is_scripted(),
             is_archived: state.options.archived,

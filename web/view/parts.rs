@@ -41,7 +41,7 @@ pub struct Action {
     label: &'static str,
     is_primary: bool,
     input: Option<&'static str>,
-    warning: Option<&'static str>,
+    warning: Option<String>,
     announcement: Option<&'static str>,
 }
 
@@ -68,8 +68,13 @@ impl Action {
         Self { announcement: Some(announcement), ..self }
     }
 
-    pub fn confirming(self, warning: &'static str) -> Self {
-        Self { warning: Some(warning), ..self }
+    pub fn confirming(self, warning: impl Into<String>) -> Self {
+        Self { warning: Some(warning.into()), ..self }
+    }
+
+    /// A further value, for an action that has a subject.
+    pub fn with(self, name: &str, value: &str) -> Self {
+        Self { url: format!("{}&{name}={}", self.url, encode(value)), ..self }
     }
 }
 

@@ -82,7 +82,13 @@ impl<'a> Prose<'a> {
 
     /// A link to the first experiment among `used`, with its measurements singled out.
     pub fn number(&self, used: &[(ExperimentId, String)], label: &str) -> Markup {
-        self.number_url(used, "").map_or_else(|| Markup::text(label), |url| Markup::warrant("number", &url, label))
+        self.number_as(used, "", label)
+    }
+
+    /// Also names the placeholder that gives it.
+    pub fn number_as(&self, used: &[(ExperimentId, String)], placeholder: &str, label: &str) -> Markup {
+        let url = self.number_url(used, placeholder);
+        url.map_or_else(|| Markup::text(label), |url| Markup::warrant("number", &url, label))
     }
 
     fn number_url(&self, used: &[(ExperimentId, String)], placeholder: &str) -> Option<String> {
@@ -147,8 +153,7 @@ impl<'a> Prose<'a> {
         let (mut html, mut done) = (Markup::default(), 0);
         for (span, used) in evidence::placeholders(text) {
             let value = evidence::value_at(text, &span, self.state);
-            let url = self.number_url(&used, &text[span.clone()]);
-            let number = url.map_or_else(|| Markup::text(&value), |url| Markup::warrant("number", &url, &value));
+            let number = self.number_as(&used, &text[span.clone()], &value);
             html = html.then(stressed(&text[done..span.start])).then(number);
             done = span.end;
         }

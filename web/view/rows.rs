@@ -6,7 +6,7 @@ use crate::{
         records::*,
         state::{Stage, State},
     },
-    text::{clip, counted, join},
+    text::{clip, counted, join, sha256},
 };
 
 /// The most bytes of any one text in a row. The record's own page has the rest.
@@ -34,6 +34,14 @@ pub fn review(review: &Review) -> Vec<Markup> {
     reasons.chain(verdict).collect()
 }
 
+/// The user's own objection is not the gate's refusal.
+pub fn standing(review: &Review) -> Markup {
+    match review.reasons.first().filter(|_| review.is_user_objection()) {
+        Some(objection) => Markup::badge(&objection.code),
+        None => Markup::badge(review.status),
+    }
+}
+
 pub fn claim_text(claim: &Claim) -> &str {
     if claim.filled.is_empty() { &claim.offer.text } else { &claim.filled }
 }
@@ -43,7 +51,7 @@ pub fn claim(prose: &Prose, claim: &Claim) -> Row {
     let evidence = format!("{} {}", join(claim.sources(), " "), join(&claim.experiments, " "));
     about.extend((!evidence.trim().is_empty()).then(|| Markup::text(format!("rests on {}", evidence.trim()))));
     let row = Row::new(claim.id, page_of(prose, "claims", claim.id), prose.short(claim_text(claim), BRIEF));
-    Row { badge: Markup::badge(claim.review.status), about, details: review(&claim.review), ..row }
+    Row { badge: standing(&claim.review), about, details: review(&claim.review), ..row }
 }
 
 pub fn block(prose: &Prose, block: &Block) -> Row {
@@ -139,8 +147,8 @@ pub fn awaits_approval(state: &State, experiment: &Experiment) -> bool {
 }
 
 pub fn experiment_standing(prose: &Prose, experiment: &Experiment) -> Markup {
-    Markup::badge(if prose.state.jobs.contains_key(&experiment.id) {
-        "running"
+    Markup::badge(if let Some(job) = prose.state.jobs.get(&experiment.id) {
+        if job.kind == JobKind::Main { "running" } else { "running its extra runs" }
     } else if awaits_approval(prose.state, experiment) {
         "awaits approval"
     } else {
@@ -157,9 +165,16 @@ pub fn experiment(prose: &Prose, experiment: &Experiment) -> Row {
     let faults = experiment.current().map(Attempt::faults).unwrap_or_default();
     row.details.extend(faults.iter().take(MAX_REASONS).map(|fault| Markup::message(&clip(&fault.message, BRIEF))));
     if awaits_approval(prose.state, experiment) {
-        row.actions.push(Action::new(&prose.base, "approve", id, "Approve").primary());
+        row.about.push(Markup::link(&format!("{}/experiments/{id}", prose.base), "read the script"));
+        row.actions.push(approval(&prose.base, experiment));
     }
     row
+}
+
+/// It approves only the script that the page was made from.
+pub fn approval(base: &str, experiment: &Experiment) -> Action {
+    let hash = experiment.script.as_ref().map(|script| sha256(&script.code)).unwrap_or_default();
+    Action::new(base, "approve", experiment.id, "Approve").with("script", &hash).primary()
 }
 
 pub fn stage(prose: &Prose, stage: &Stage) -> Row {

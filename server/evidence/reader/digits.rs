@@ -1,5 +1,7 @@
 //! Numbers written in digits, and the digits that are only part of a name.
 
+use std::ops::Range;
+
 use regex::Regex;
 
 use super::{Form, Plain, Quantity, Unit, before, words};
@@ -66,7 +68,11 @@ pub fn read(plain: &Plain) -> Vec<Quantity> {
         if is_script(text, &quantity) || pattern!(r"^[1-4](?:-?D|st|nd|rd|th)\b").is_match(&text[start..]) {
             continue;
         }
-        if is_in_name(text, start) && !text[from..].starts_with('%') {
+        if is_label(text, &quantity) {
+            found.push(Quantity { form: Form::Name, units: vec![Unit::default()], ..quantity });
+            continue;
+        }
+        if is_in_name(text, &quantity.span) {
             if quantity.whole && quantity.value < 1000.0 {
                 continue;
             }
@@ -142,10 +148,21 @@ fn is_script(text: &str, quantity: &Quantity) -> bool {
     small && (pattern!(r"[_^]\(?[-+]?$").is_match(lead))
 }
 
-/// As in CO2, P1 and COVID-19.
-fn is_in_name(text: &str, start: usize) -> bool {
-    pattern!(r"(?:[a-zA-Z\p{Greek}]|\p{L}[A-Z]-)$").is_match(before(text, start))
-        && !pattern!(r"[0-9]\s?[x]$").is_match(before(text, start))
+/// As in CO2, P1 and COVID-19, but not pH8, x12, P95% or T300K.
+fn is_in_name(text: &str, span: &Range<usize>) -> bool {
+    let (lead, rest) = (before(text, span.start), &text[span.end..]);
+    let is_value = rest.starts_with('%')
+        || pattern!(r"(?:[0-9]\s?x|\bpH)$").is_match(lead)
+        || (span.len() > 1 && pattern!(r"(?:^|\s)x$").is_match(lead))
+        || (pattern!(r"\bT$").is_match(lead) && pattern!(r"^(?:K|°C)\b").is_match(rest));
+    pattern!(r"(?:[a-zA-Z\p{Greek}]|\p{L}[A-Z]-)$").is_match(lead) && !is_value
+}
+
+/// The number of a figure or a reference, which is evidence for no quantity.
+fn is_label(text: &str, quantity: &Quantity) -> bool {
+    let (lead, rest) = (before(text, quantity.span.start), &text[quantity.span.end..]);
+    let is_mark = pattern!(r"[\p{L}.,]\s\[$").is_match(lead) && rest.starts_with(']');
+    quantity.whole && (is_mark || pattern!(r"\b(?:Fig(?:ure|\.)|Table|Ref\.|Eq\.)\s\(?$").is_match(lead))
 }
 
 /// In `$0.03 T^4$` the letter is more likely a symbol than a tesla.

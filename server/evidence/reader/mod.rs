@@ -20,7 +20,7 @@ pub enum Form {
     Count,
     /// A small whole number among the symbols of a formula.
     Formula,
-    /// Digits of a name that are too many to pass unseen, as in "PM2.5".
+    /// Digits that name something and measure nothing, as in "PM2.5", "Fig. 3" and "[12]".
     Name,
 }
 
@@ -47,6 +47,8 @@ pub struct Quantity {
     pub significant_digits: usize,
     /// "Million" and the like, which a range shares.
     scale: Option<f64>,
+    /// It may be left out, but not changed.
+    qualifier: Option<Unit>,
 }
 
 pub fn nearly_equal(a: f64, b: f64) -> bool {
@@ -63,23 +65,44 @@ impl Quantity {
                 .any(|factor| nearly_equal(self.value * factor, other.value))
         };
         let swapped = self.side.zip(other.side).is_some_and(|(mine, theirs)| mine != theirs);
-        (self.form == Form::Name) == (other.form == Form::Name) && !swapped && self.units.iter().any(same_in)
+        let differs =
+            self.qualifier.as_ref().zip(other.qualifier.as_ref()).is_some_and(|(mine, theirs)| mine != theirs);
+        (self.form == Form::Name) == (other.form == Form::Name)
+            && !swapped
+            && !differs
+            && self.units.iter().any(same_in)
     }
 
-    /// Reads the unit that follows.
+    /// Reads the unit that follows, or the currency that goes before.
     fn with_unit(mut self, text: &str) -> Self {
+        let (lead, rest) = (before(text, self.span.start), &text[self.span.end..]);
+        let suffix = pattern!(r"^(M|B|bn|T)\b").find(rest).map(|found| found.as_str());
+        let multiplier = suffix.map(|suffix| match suffix {
+            "M" => 1e6,
+            "T" => 1e12,
+            _ => 1e9,
+        });
         if pattern!(r"^(?:1[6-9]|20)[0-9]0s\b").is_match(&text[self.span.start..]) {
             // A decade, not so many seconds.
             self.span.end += 1;
-        } else if let Some((unit, length)) = Unit::after_number(&text[self.span.end..]) {
+        } else if let Some(currency) = pattern!(r"(?:([$€£¥])|\b(USD|EUR|GBP)\s?)$").find(lead) {
+            self.own_unit = Unit::declared(currency.as_str());
+            self.value *= multiplier.unwrap_or(1.0);
+            self.span.end += suffix.map_or(0, str::len);
+        } else if let Some((unit, length)) = Unit::after_number(rest) {
             self.own_unit = unit;
             self.span.end += length;
-        } else if pattern!(r"(?i)(?:factor\s+of\s+(?:(?:about|almost|nearly|over|at\s+least|at\s+most|more\s+than|less\s+than)\s+)?|(?:^|[a-z]\s)×)$").is_match(before(text, self.span.start)) {
+            // "7B" may be bytes, or billions.
+            self.units.extend(multiplier.filter(|_| suffix.map(str::len) == Some(length)).map(|factor| Unit::default().scaled(factor)));
+        } else if pattern!(r"(?i)(?:factor\s+of\s+(?:(?:about|almost|nearly|over|at\s+least|at\s+most|more\s+than|less\s+than)\s+)?|(?:^|[a-z]\s)[×x])$").is_match(lead) {
             self.own_unit = Unit::times();
-        } else if let Some(currency) = text[..self.span.start].chars().next_back().filter(|c| "$€£".contains(*c)) {
-            self.own_unit = Unit::named(&currency.to_string());
         }
-        self.units = vec![self.own_unit.clone()];
+        let rest = &text[self.span.end..];
+        self.qualifier = Unit::qualifier(&text[self.span.clone()], rest, !self.own_unit.is_none());
+        // "3 mm a year" is a rate, and "300 K a day later" is none.
+        let period = pattern!(r"^\s+(?:an?|each|every)\s+(second|minute|hour|day|week|month|year|decade|century)\b");
+        let rate = period.captures(rest).map(|found| self.own_unit.clone().with(&Unit::declared(&found[1]), -1));
+        self.units.extend(rate.into_iter().chain([self.own_unit.clone()]));
         self
     }
 }

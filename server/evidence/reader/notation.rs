@@ -19,9 +19,16 @@ pub struct Plain {
 impl Plain {
     pub fn of(written: &str) -> Self {
         let mut plain = Self { text: String::new(), math: Vec::new() };
-        let mut done = 0;
-        for found in pattern!(r"(?s)\\\$|\$\$?([^$]+)\$\$?|\\\((.+?)\\\)").captures_iter(written) {
-            let (Some(whole), Some(math)) = (found.get(0), found.get(1).or(found.get(2))) else { continue };
+        let (mut done, mut from) = (0, 0);
+        while let Some(found) = pattern!(r"(?s)\\\$|\$\$?([^$]+)\$\$?|\\\((.+?)\\\)").captures_at(written, from) {
+            let whole = found.get_match();
+            from = whole.end();
+            let Some(math) = found.get(1).or(found.get(2)) else { continue };
+            // "$5 or $10" names two prices, as it does for the renderer.
+            if pattern!(r"^\$[0-9][^$]*\$[0-9]").is_match(&written[whole.start()..]) {
+                from = whole.start() + 1;
+                continue;
+            }
             plain.text += &spell(&written[done..whole.start()]);
             let start = plain.text.len();
             // TeX sets digits side by side, whatever small spaces stand between them.
@@ -56,10 +63,14 @@ fn spell(written: &str) -> String {
         (pattern!(r"(^|[=≈<>≤≥(]\s*)-\s+([0-9])"), "$1-$2"),
         // Between words, a space can only be a thousands separator; in a table's row it parts two numbers.
         (pattern!(r"(\p{Ll}{2}\s+[1-9][0-9]{0,2}) ([0-9]{3}(?:\s+\p{L}|[.,;)](?:\s|$)))"), "$1,$2"),
+        // A range cannot fall from ten to one digit, so this is a power whose raising was lost.
+        (pattern!(r"(^|[^0-9.,])10−([1-9])($|[^0-9.,]|[.,](?:\s|$))"), "${1}10^-$2$3"),
         (pattern!("−"), "-"),
         // Units as journals run them together.
         (pattern!(r"([0-9]\s?)[oO]C\b"), "$1°C"),
-        (pattern!(r"([0-9]\s?[kmM]?[WJ]\s?/\s?\(?(?:c?m|k?g|mol)(?:\^?[23])?)(K|°C)\b"), "$1·$2"),
+        (pattern!(r"([0-9]\s?[kmM]?[WJ]\s?/\s?\(?(?:c?m|k?g|mol)(?:\^?[23])?)[-.]?(K|°C)\b"), "$1·$2"),
+        (pattern!(r"(m\^?2\s?/\s?)\(?Vs\b\)?"), "$1(V s)"),
+        (pattern!(r"([0-9]\s?[kmMG]?[WA]) h($|[^\^\p{L}0-9-])"), "${1}h$2"),
         (pattern!(r"([0-9]\s?[kmM]?[WJN])(c?m|k?g|mol|K|sr)(\^?-[1-4])"), "$1 $2$3"),
         (pattern!(r"\b((?:c?m|k?g|mol)\^?-[1-4])((?:K|s|sr)\^?-[1-4])"), "$1 $2"),
     ];
@@ -68,7 +79,29 @@ fn spell(written: &str) -> String {
             text = rule.replace_all(&text, replacement).into_owned();
         }
     }
-    text
+    with_whole_years(&with_plain_uncertainties(&text))
+}
+
+/// `877.75(28)` is `(877.75 ± 0.28)`.
+fn with_plain_uncertainties(text: &str) -> String {
+    let concise = pattern!(r"([0-9]+\.([0-9]{1,15}))\(([0-9]{1,3})\)(\s*[×x]\s*10)?");
+    let plain = |found: &Captures| {
+        let decimals = found[2].len();
+        let spread = found[3].parse::<f64>().unwrap_or_default() / 10f64.powi(decimals as i32);
+        let power = found.get(4).map(|power| power.as_str());
+        let pair = format!("{} ± {spread:.decimals$}", &found[1]);
+        power.map_or(pair.clone(), |power| format!("({pair}){power}"))
+    };
+    concise.replace_all(text, plain).into_owned()
+}
+
+/// `2006-18` ends in 2018.
+fn with_whole_years(text: &str) -> String {
+    let whole = |found: &Captures| match found[2] < found[3] {
+        true => format!("{0}{1}-{0}{2}{3}", &found[1], &found[2], &found[3], &found[4]),
+        false => found[0].to_owned(),
+    };
+    pattern!(r"\b(19|20)([0-9]{2})-([0-9]{2})($|[\s,;)]|\.(?:\s|$))").replace_all(text, whole).into_owned()
 }
 
 fn from_latex(written: &str) -> String {

@@ -45,6 +45,25 @@ const METRIC: &[(&str, &str, f64, Powers)] = &[
     ("B", "byte", 1.0, &[("B", 1)]),
     ("Da", "dalton", 1.0, &[("Da", 1)]),
     ("Gy", "", 1.0, &[("Gy", 1)]),
+    ("Sv", "sievert", 1.0, &[("Sv", 1)]),
+    ("Bq", "becquerel", 1.0, &[("Bq", 1)]),
+    ("Ah", "", 3600.0, &[("A", 1), ("s", 1)]),
+    ("Nm", "", 1.0, ENERGY),
+    ("bit", "bit", 1.0, &[("b", 1)]),
+    ("bp", "", 1.0, &[("b", 1)]),
+    ("pc", "parsec", 1.0, &[("pc", 1)]),
+    ("FLOP", "flop", 1.0, &[("FLOP", 1)]),
+];
+/// Symbols that are units only after one of these prefixes, since alone they are variables or other units.
+const PREFIXED: &[(&str, &str, &str, f64, Powers)] = &[
+    ("F", "farad", "mμunpf", 1.0, &[("A", 1), ("s", 1), ("V", -1)]),
+    ("S", "siemen", "kMmμunp", 1.0, &[("A", 1), ("V", -1)]),
+    ("H", "henry", "mμun", 1.0, &[("V", 1), ("s", 1), ("A", -1)]),
+    ("C", "coulomb", "mμunpf", 1.0, &[("A", 1), ("s", 1)]),
+    ("t", "tonne", "kMG", 1e3, MASS),
+    ("yr", "year", "kMG", 12.0, &[("month", 1)]),
+    ("b", "base", "kMGT", 1.0, &[("b", 1)]),
+    ("bps", "", "kMGT", 1.0, &[("b", 1), ("s", -1)]),
 ];
 const OTHERS: &[(&str, f64, Powers)] = &[
     ("min mins minute minutes", 60.0, TIME),
@@ -53,6 +72,12 @@ const OTHERS: &[(&str, f64, Powers)] = &[
     ("wk week weeks", 604_800.0, TIME),
     ("mo month months", 1.0, &[("month", 1)]),
     ("yr yrs year years", 12.0, &[("month", 1)]),
+    ("decade decades", 120.0, &[("month", 1)]),
+    ("century centuries", 1200.0, &[("month", 1)]),
+    ("ha hectare hectares", 1e4, &[("m", 2)]),
+    ("acre acres", 4_046.856_422_4, &[("m", 2)]),
+    ("dB decibel decibels", 1.0, &[("dB", 1)]),
+    ("KB", 1e3, &[("B", 1)]),
     ("micron microns", 1e-6, LENGTH),
     ("Å angstrom angstroms", 1e-10, LENGTH),
     ("inch inches", 0.0254, LENGTH),
@@ -64,15 +89,17 @@ const OTHERS: &[(&str, f64, Powers)] = &[
     ("dL dl", 1e-4, &[("m", 3)]),
     ("% percent pct", 1.0, &[("%", 1)]),
     ("‰", 0.1, &[("%", 1)]),
-    ("° deg degree degrees", 1.0, &[("°", 1)]),
+    ("° deg degree degrees", std::f64::consts::PI / 180.0, &[("rad", 1)]),
     ("°C C degC celsius Celsius", 1.0, &[("°C", 1)]),
     ("°F F degF fahrenheit Fahrenheit", 1.0, &[("°F", 1)]),
     ("°K", 1.0, &[("K", 1)]),
     ("USD dollar dollars", 1.0, &[("$", 1)]),
     ("EUR euro euros", 1.0, &[("€", 1)]),
+    ("GBP", 1.0, &[("£", 1)]),
 ];
 /// Units that convert to no other.
-const SOLITARY: &str = "dB dBm ppm ppb ppt psi Torr torr mmHg rpm IU U lb lbs oz BTU Btu mph px bit bits bp kb AU pc kpc Mpc lx lm cd suns";
+const SOLITARY: &str =
+    "dBm ppm ppb ppt psi Torr torr mmHg rpm IU U lb lbs oz BTU Btu mph px KiB MiB GiB TiB AU lx lm cd suns";
 const PREFIXES: &[(&str, &str, f64)] = &[
     ("", "", 1.0),
     ("k", "kilo", 1e3),
@@ -111,6 +138,31 @@ impl Unit {
         Self::named("%")
     }
 
+    /// A multiplier such as the B of "7B".
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { scale: self.scale * factor, ..self }
+    }
+
+    pub fn is_currency(&self) -> bool {
+        ["$", "€", "£", "¥"].iter().any(|sign| *self == Self::named(sign))
+    }
+
+    /// A word that follows a quantity and may be part of its unit: the "patient" of "5 mg per patient", the "wt" of
+    /// "5 wt%", or a symbol that is in no table. `written` is the quantity and `rest` what follows it.
+    pub fn qualifier(written: &str, rest: &str, has_unit: bool) -> Option<Self> {
+        if let Some(kind) = pattern!(r"(mol|wt|vol|at|mass)\.?\s?%$").captures(written) {
+            return Some(Self::named(&kind[1].replace("mass", "wt")));
+        }
+        if let Some(rate) = pattern!(r"^(?:\s?/\s?|\s+per\s+)(\p{L}+)").captures(rest) {
+            let per = Self::symbol(&rate[1]).unwrap_or_else(|| Self::named(rate[1].trim_end_matches('s')));
+            return Some(Self::default().with(&per, -1));
+        }
+        let symbol = pattern!(
+            r"^\s?(μ\p{L}{1,4}|\p{Ll}{1,2}\p{Lu}\p{Ll}{0,2}|\p{Lu}\p{Ll}{1,2}|\p{Lu}{1,2}\p{Ll}{1,3}\p{Lu}?|\p{Lu}/\p{L}{1,3})\b"
+        );
+        symbol.captures(rest).filter(|_| !has_unit).map(|found| Self::named(&found[1]))
+    }
+
     pub fn is_none(&self) -> bool {
         self.powers.is_empty()
     }
@@ -142,6 +194,14 @@ impl Unit {
         known.map_or_else(|| Self::named(text), |(unit, _)| unit)
     }
 
+    /// How it is usually written, if it is one of the common derived units.
+    pub fn usual_text(&self) -> Option<&'static str> {
+        let usual = "m,m^2,m^3,1/m,s,1/s,kg,K,W,J,Pa,N,m/s,m^2/s,kg/s,kg/m^3,W/m,W/m^2,W/m^3,W/K,K/W,K/m,K/s,J/K,J/kg,J/m^2,W/(m K),W/(m^2 K),W/(m^2 sr),J/(kg K)";
+        let is_it =
+            |text: &&str| self.factor_to(&Self::declared(text)).is_some_and(|factor| super::nearly_equal(factor, 1.0));
+        usual.split(',').find(is_it)
+    }
+
     /// The unit at the start of the text that follows a number, and its length.
     pub fn after_number(text: &str) -> Option<(Self, usize)> {
         let gap = pattern!(r"^(?:\s{0,3}|-)")
@@ -151,7 +211,9 @@ impl Unit {
         let rest = &text[gap..];
         let phrases = [
             (pattern!(r"(?i)^(?:percentage[\s-]points?|pp)\b"), "percentage points"),
-            (pattern!(r"(?i)^per\s+cent\b"), "%"),
+            (pattern!(r"(?i)^(?:per\s+cent\b|(?:mol|wt|vol|at|mass)\.?\s?%)"), "%"),
+            (pattern!(r"^parts\s+per\s+million\b"), "ppm"),
+            (pattern!(r"^parts\s+per\s+billion\b"), "ppb"),
             (pattern!(r"(?i)^orders?\s+of\s+magnitude\b"), "orders of magnitude"),
             (pattern!(r"(?i)^(?:times|fold)\b"), "×"),
             (pattern!(r"^(?:°|(?i:deg(?:rees?)?\.?))\s*(?:C|(?i:celsius|centigrade))\b"), "°C"),
@@ -165,7 +227,7 @@ impl Unit {
             let multiplies = rest[sign.end()..].trim_start().starts_with(|c: char| c.is_ascii_digit());
             return (!multiplies).then(|| (Self::times(), gap + sign.end()));
         }
-        if pattern!(r"^degrees?\s+of\s+freedom|^\p{L}_").is_match(rest) {
+        if pattern!(r"^degrees?\s+of\s+freedom|^\p{L}_|^(?:decades?|century|centuries)\b").is_match(rest) {
             return None;
         }
         let known = Self::product(rest)
@@ -188,7 +250,8 @@ impl Unit {
             // After a mere space, a word or a letter that could start a sentence is prose.
             let is_prose =
                 pattern!(r"^\s+(?:[ABCFLMNTU]|[dghl]|\p{L}{4,})(?:[^\^\p{L}0-9-]|$)").is_match(rest) && !bracketed;
-            if length > 0 && !divides && (joint.is_empty() || is_prose || unit == Self::percent()) {
+            let ends_here = !divides && (joint.is_empty() || is_prose || unit == Self::percent());
+            if length > 0 && (ends_here || unit.is_currency()) {
                 break;
             }
             if divides {
@@ -231,14 +294,16 @@ impl Unit {
         if listed(SOLITARY, name) {
             return Some(Self::named(name));
         }
-        let word = name.to_lowercase();
+        let (name, word) = (name.replace("FLOPs", "FLOP").replace("FLOPS", "FLOP"), name.to_lowercase());
         PREFIXES.iter().find_map(|(short, long, factor)| {
             let (symbol, word) =
                 (name.strip_prefix(short), word.strip_prefix(long).map(|word| word.trim_end_matches('s')));
-            let is_it = |entry: &&(&str, &str, f64, Powers)| {
-                symbol == Some(entry.0) || word.is_some_and(|word| listed(entry.1, word))
-            };
-            METRIC.iter().find(is_it).map(|(_, _, scale, powers)| Self::of(scale * factor, powers))
+            let is_it = |own: &str, names: &str| symbol == Some(own) || word.is_some_and(|word| listed(names, word));
+            let metric = METRIC.iter().find(|(own, names, ..)| is_it(own, names)).map(|found| (found.2, found.3));
+            let mut prefixed = PREFIXED.iter().filter(|found| !short.is_empty() && found.2.contains(short));
+            let found =
+                metric.or_else(|| prefixed.find(|(own, names, ..)| is_it(own, names)).map(|found| (found.3, found.4)));
+            found.map(|(scale, powers)| Self::of(scale * factor, powers))
         })
     }
 }

@@ -121,7 +121,7 @@ fn idiom(text: &str, word: &Word) -> Option<Quantity> {
         value,
         units: vec![unit.clone()],
         own_unit: unit,
-        span: word.start..word.end,
+        span: word.start..word.end + pattern!(r"^\s+order\s+of\s+magnitude").find(rest).map_or(0, |found| found.end()),
         ..Quantity::default()
     })
 }
@@ -184,6 +184,7 @@ fn phrase(text: &str, words: &[Word]) -> Option<(Quantity, usize)> {
     } else {
         quantity.units = vec![Unit::default()];
     }
+    exact |= word(length) == "sigma" || (word(length) == "standard" && word(length + 1) == "deviations");
     if quantity.own_unit.is_none() && !exact && !stands_alone && value < LARGE_COUNT {
         quantity.form = Form::Count;
     }

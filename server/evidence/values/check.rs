@@ -5,6 +5,7 @@ use super::{
     functions::filled,
     parse::{Expression, is_comparison, parse},
     placeholder::swept,
+    print::show,
 };
 use crate::{
     evidence::{
@@ -26,22 +27,22 @@ pub enum Direction {
 pub struct Bound {
     direction: Direction,
     limit: Value,
+    /// What is measured is no further from zero than the limit, on either side.
+    holds_in_size: bool,
 }
 
 impl Bound {
-    pub fn tests(&self, quantity: &Quantity, direction: Direction) -> bool {
+    /// `of_size` is for a bound worded as "within", which a large negative value does not meet.
+    pub fn tests(&self, quantity: &Quantity, direction: Direction, of_size: bool) -> bool {
         let limit = self.limit.reading.as_ref().map_or(f64::NAN, |reading| reading.at(0));
         let in_unit = |unit: &Unit| {
-            let factor = if *unit == Unit::times() {
-                self.limit.factor_to(&Unit::default())
-            } else {
-                self.limit.factor_to(unit)
-            };
+            let conversion =
+                self.limit.conversion_to(&if *unit == Unit::times() { Unit::default() } else { unit.clone() });
             let orders = *unit == Unit::named("orders of magnitude") && self.limit.unit.is_none();
-            factor.is_some_and(|factor| nearly_equal(limit * factor, quantity.value))
+            conversion.is_some_and(|(factor, offset)| nearly_equal(limit * factor, quantity.value - offset))
                 || (orders && nearly_equal(limit.log10(), quantity.value))
         };
-        self.direction == direction && quantity.units.iter().any(in_unit)
+        self.direction == direction && (self.holds_in_size || !of_size) && quantity.units.iter().any(in_unit)
     }
 }
 
@@ -68,6 +69,27 @@ impl Check {
         swept(&self.expression, &self.scope)
     }
 
+    /// What its first false comparison found, such as "3.3 and 2".
+    pub fn found(&self) -> Option<String> {
+        let is_false = |part: &&Expression| holds(part, &self.scope) == Ok(false);
+        let Expression::Call(_, sides) = asserted(&self.expression).into_iter().find(is_false)? else { return None };
+        let shown = |side: &Expression| {
+            let value = self.scope.evaluate(side).ok()?;
+            Some(show(&Measurement { value: value.reading, unit: Some(value.unit_text), ..Measurement::default() }))
+        };
+        Some(join(sides.iter().map(shown).collect::<Option<Vec<_>>>()?, " and "))
+    }
+
+    /// Whether it would be false if one measurement were off by its uncertainty.
+    pub fn is_within_uncertainty(&self) -> bool {
+        self.scope.0.iter().filter_map(|(name, value)| Some((name, value.uncertainty.as_ref()?))).any(
+            |(name, spread)| {
+                let moved = |sign: f64| self.scope.altered(name, |index, number| number + sign * spread.at(index));
+                [1.0, -1.0].into_iter().any(|sign| holds(&self.expression, &moved(sign)) == Ok(false))
+            },
+        )
+    }
+
     pub fn bounds(&self) -> Vec<Bound> {
         asserted(&self.expression).into_iter().filter_map(|comparison| self.bound(comparison)).collect()
     }
@@ -83,24 +105,45 @@ impl Check {
         let direction = |is_less| if is_less { Direction::Upper } else { Direction::Lower };
         let is_literal = |part: &Expression| part.names().is_empty();
         if let Some((measured, limit, is_less)) = oriented.iter().find(|(_, limit, _)| is_literal(limit)) {
+            if is_shifted(measured) {
+                return None;
+            }
             let (value, limit) = (self.scope.evaluate(measured).ok()?, self.scope.evaluate(limit).ok()?);
+            let factor = if limit.unit_is_open { 1.0 } else { limit.factor_to(&value.unit).unwrap_or(1.0) };
+            let size = limit.found().ok()?.at(0).abs() * factor;
+            let holds_in_size = filled(&value).ok()?.iter().all(|number| number.abs() <= size);
             let in_hundreds = measured.parts().iter().any(|part| matches!(part, Expression::Call(name, factors) if name == "*" && factors.contains(&Expression::Number(100.0))));
             let unit = match limit.unit_is_open {
                 true if in_hundreds && value.unit.is_none() => Unit::percent(),
                 true => value.unit,
                 false => limit.unit.clone(),
             };
-            return Some(Bound { direction: direction(*is_less), limit: Value { unit, ..limit } });
+            return Some(Bound {
+                direction: direction(*is_less),
+                limit: Value { unit, is_difference: value.is_difference, ..limit },
+                holds_in_size,
+            });
         }
         // `a < 0.02 * b` bounds the ratio of a to b.
         oriented.iter().find_map(|(_, scaled, is_less)| match scaled {
             Expression::Call(name, factors) if name == "*" => {
                 let limit = self.scope.evaluate(factors.iter().find(|factor| is_literal(factor))?).ok()?;
-                Some(Bound { direction: direction(*is_less), limit })
+                Some(Bound { direction: direction(*is_less), limit, holds_in_size: true })
             }
             _ => None,
         })
     }
+}
+
+/// `E1.flux * 10 > 5000` puts no bound of 5000 on the flux. Percent, and a ratio's distance from one, are what they seem.
+fn is_shifted(measured: &Expression) -> bool {
+    let Expression::Call(operator, sides) = measured else { return false };
+    let is_plain = |side: &Expression| match side {
+        Expression::Number(number) => (operator == "*" && *number == 100.0) || (operator == "-" && *number == 1.0),
+        _ => !side.names().is_empty(),
+    };
+    let is_relative = operator == "/" && matches!(&sides[0], Expression::Call(name, _) if name == "abs" || name == "-");
+    matches!(operator.as_str(), "+" | "-" | "*" | "/") && !is_relative && !sides.iter().all(is_plain)
 }
 
 /// The comparisons that hold if the whole does, and those that pick the part of a sweep that it speaks of.

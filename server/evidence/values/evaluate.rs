@@ -6,8 +6,14 @@ use super::{functions, parse::Expression};
 use crate::{
     evidence::{constants, reader::Unit},
     project::{ids::ExperimentId, records::*, state::State},
-    text::join,
+    text::{join, pattern},
 };
+
+const ZERO_CELSIUS: f64 = 273.15;
+
+fn with_micro(unit: &str) -> String {
+    pattern!(r"\bu(m|s|g|A|V|W|J|L|M|mol)\b").replace_all(unit, "µ$1").into_owned()
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Value {
@@ -18,6 +24,8 @@ pub struct Value {
     /// A literal or a parameter, which takes the unit of what it is compared with or added to.
     pub unit_is_open: bool,
     pub is_truth: bool,
+    /// A difference of temperatures converts between °C and K with no offset.
+    pub is_difference: bool,
     pub uncertainty: Option<Reading>,
     pub axis: Option<Vec<f64>>,
 }
@@ -34,7 +42,7 @@ impl Value {
     pub fn in_unit(self, text: &str) -> Self {
         let unit = Unit::declared(text);
         Self {
-            unit_text: if unit.is_none() { String::new() } else { text.trim().to_owned() },
+            unit_text: if unit.is_none() { String::new() } else { with_micro(text.trim()) },
             unit,
             unit_is_open: false,
             ..self
@@ -55,6 +63,17 @@ impl Value {
             (_, true) => self.unit.factor_to(&Unit::default()).map(|factor| factor * 100.0),
             _ => None,
         })
+    }
+
+    /// The factor, and then the offset, that express it in `unit`.
+    pub fn conversion_to(&self, unit: &Unit) -> Option<(f64, f64)> {
+        let offset = if self.is_difference { 0.0 } else { ZERO_CELSIUS };
+        let (celsius, kelvin) = (Unit::named("°C"), Unit::named("K"));
+        match (&self.unit, unit) {
+            pair if pair == (&kelvin, &celsius) => Some((1.0, -offset)),
+            pair if pair == (&celsius, &kelvin) => Some((1.0, offset)),
+            _ => self.factor_to(unit).map(|factor| (factor, 0.0)),
+        }
     }
 
     pub fn measured(measurements: &Measurements, name: &str) -> Option<Self> {

@@ -24,8 +24,8 @@ pub fn call(name: &str, arguments: &[Value]) -> Outcome {
         ("exp", [value]) => pure(value, f64::exp),
         ("log" | "ln", [value]) => pure(value, f64::ln),
         ("log10", [value]) => pure(value, f64::log10),
-        ("+", [a, b]) => alike(a, b, |a, b| a + b),
-        ("-", [a, b]) => alike(a, b, |a, b| a - b),
+        ("+", [a, b]) => add(a, b, 1.0),
+        ("-", [a, b]) => add(a, b, -1.0),
         ("min", [a, rest @ ..]) if !rest.is_empty() => rest.iter().try_fold(a.clone(), |a, b| alike(&a, b, f64::min)),
         ("max", [a, rest @ ..]) if !rest.is_empty() => rest.iter().try_fold(a.clone(), |a, b| alike(&a, b, f64::max)),
         ("*", [a, b]) => product(a, b, 1),
@@ -87,10 +87,40 @@ fn zip(a: &Reading, b: &Reading, combine: impl Fn(f64, f64) -> f64) -> Result<Re
 /// Combines two values that must be in the same unit.
 fn alike(a: &Value, b: &Value, combine: impl Fn(f64, f64) -> f64) -> Outcome {
     let model = if a.unit_is_open { b } else { a };
-    let factor = if a.unit_is_open || b.unit_is_open { Some(1.0) } else { b.factor_to(&a.unit) };
-    let factor = factor.ok_or_else(|| format!("the units {:?} and {:?} do not agree", a.unit_text, b.unit_text))?;
-    let reading = zip(a.found()?, b.found()?, |a, b| combine(a, b * factor))?;
+    let conversion = if a.unit_is_open || b.unit_is_open { Some((1.0, 0.0)) } else { b.conversion_to(&a.unit) };
+    let (factor, offset) =
+        conversion.ok_or_else(|| format!("the units {:?} and {:?} do not agree", a.unit_text, b.unit_text))?;
+    let offset = if a.is_difference { 0.0 } else { offset };
+    let reading = zip(a.found()?, b.found()?, |a, b| combine(a, b * factor + offset))?;
     Ok(Value { axis: a.axis.clone().or_else(|| b.axis.clone()), ..like(model, reading) })
+}
+
+fn add(a: &Value, b: &Value, sign: f64) -> Outcome {
+    let is_one_beside_percent = |one: &Value, other: &Value| {
+        one.unit_is_open && one.reading == Some(Reading::Number(1.0)) && other.unit == Unit::percent()
+    };
+    if is_one_beside_percent(a, b) || is_one_beside_percent(b, a) {
+        return Err("beside a percentage, 1 could be 100% or 1%; write the one that you mean".to_owned());
+    }
+    let is_difference =
+        if sign < 0.0 { a.is_difference || !b.is_difference } else { a.is_difference && b.is_difference };
+    Ok(Value { is_difference, ..alike(a, b, |a, b| a + sign * b)? })
+}
+
+/// Products and powers of a temperature mean something only on the absolute scale.
+fn multipliable(value: &Value) -> Outcome {
+    match value.unit == Unit::named("°C") {
+        true if value.is_difference => Ok(value.clone().in_unit("K")),
+        true => Err("a value in °C cannot be multiplied, divided or raised; report it in K".to_owned()),
+        false => without_percent(value),
+    }
+}
+
+fn tidied(value: Value) -> Value {
+    match value.unit.usual_text() {
+        Some(text) => value.in_unit(text),
+        None => value,
+    }
 }
 
 fn without_percent(value: &Value) -> Outcome {
@@ -108,7 +138,7 @@ fn product(a: &Value, b: &Value, power: i32) -> Outcome {
         let model = if b.unit_is_open { a } else { b };
         return Ok(like(model, zip(a.found()?, b.found()?, combine)?));
     }
-    let (a, b) = (without_percent(a)?, without_percent(b)?);
+    let (a, b) = (multipliable(a)?, multipliable(b)?);
     let bracketed = |text: &str| if text.contains([' ', '/']) { format!("({text})") } else { text.to_owned() };
     let unit_text = match (a.unit_text.as_str(), b.unit_text.as_str()) {
         (left, "") => left.to_owned(),
@@ -119,19 +149,21 @@ fn product(a: &Value, b: &Value, power: i32) -> Outcome {
         }
     };
     let reading = zip(a.found()?, b.found()?, combine)?;
-    without_percent(&Value {
-        unit: a.unit.with(&b.unit, power),
-        unit_text,
-        axis: a.axis.or(b.axis),
-        ..Value::plain(reading)
-    })
+    let is_derived = !a.unit.is_none() && !b.unit.is_none();
+    // What a scaled difference, or a flux over a conductance, gives in K is a difference too.
+    let is_difference = is_derived || a.is_difference || b.is_difference;
+    let (unit, axis) = (a.unit.with(&b.unit, power), a.axis.or(b.axis));
+    let value = without_percent(&Value { unit, unit_text, axis, is_difference, ..Value::plain(reading) })?;
+    Ok(if is_derived { tidied(value) } else { value })
 }
 
 fn power(base: &Value, exponent: f64) -> Outcome {
-    let base = without_percent(base)?;
+    let base = multipliable(base)?;
     let mut value = like(&base, base.found()?.map(|_, number| number.powf(exponent)));
     if !base.unit.is_none() {
-        value.unit_text = format!("({})^{exponent}", base.unit_text);
+        let is_simple = base.unit_text.chars().all(char::is_alphabetic);
+        value.unit_text =
+            format!("{}^{exponent}", if is_simple { base.unit_text } else { format!("({})", base.unit_text) });
         let whole = exponent.fract() == 0.0;
         value.unit =
             if whole { Unit::default().with(&base.unit, exponent as i32) } else { Unit::named(&value.unit_text) };
@@ -199,6 +231,7 @@ fn slope(x: &Value, y: &Value) -> Outcome {
     let variance = x.found()?.map(|_, x| (x - x_mean).powi(2));
     let total = |model: &Value, parts: Reading| Value {
         axis: None,
+        is_difference: true,
         ..like(model, Reading::Number(parts.numbers().iter().sum()))
     };
     product(&total(y, covariance), &total(x, variance), -1)
@@ -227,5 +260,6 @@ fn summarise(name: &str, list: &Value) -> Outcome {
         "diff" => Reading::List(numbers.windows(2).map(|pair| pair[1] - pair[0]).collect()),
         _ => return Err(format!("`{name}` is unknown; there are {KNOWN}")),
     };
-    Ok(Value { axis: None, is_truth: false, ..like(list, reading) })
+    let is_difference = list.is_difference || matches!(name, "std" | "diff");
+    Ok(Value { axis: None, is_truth: false, is_difference, ..like(list, reading) })
 }

@@ -6,7 +6,7 @@ use super::{
     Direction,
     evaluate::{Reference, Scope, Value},
     parse::{Expression, is_comparison, parse},
-    print::{Style, styled, with_unit},
+    print::{Style, is_tiny, styled, with_unit},
 };
 use crate::{
     evidence::{
@@ -45,6 +45,10 @@ impl Placeholder {
         };
         let mut parts = inner.split('|').map(str::trim);
         let expression = parse(parts.next().unwrap_or_default()).map_err(refuse)?;
+        if gives_position(&expression) {
+            let why = "argmin and argmax give a position in a list; use it as an index, as in E1.x[argmax(E1.y)]";
+            return Err(refuse(why.to_owned()));
+        }
         let scope = Scope::of(&expression, state)?;
         let exact =
             matches!(&expression, Expression::Name(name) if Reference::of(name).is_some_and(|found| found.is_input()));
@@ -75,20 +79,12 @@ impl Placeholder {
         }
         let Some(wanted) = &self.wanted_unit else { return Ok(value) };
         let unit = Unit::declared(wanted);
-        // A difference of temperatures takes no offset, so only a measurement itself converts.
-        let is_measured = matches!(self.expression, Expression::Name(_));
-        let (celsius, kelvin) = (Unit::named("°C"), Unit::named("K"));
-        let (factor, offset) = match value.factor_to(&unit) {
-            Some(factor) => (factor, 0.0),
-            None if is_measured && (&value.unit, &unit) == (&kelvin, &celsius) => (1.0, -273.15),
-            None if is_measured && (&value.unit, &unit) == (&celsius, &kelvin) => (1.0, 273.15),
-            None => {
-                return Err(format!(
-                    "its unit {:?} does not convert to {wanted:?}; a filter is a unit, %, `digits 3`, `plain`, `bare`, `up` or `down`",
-                    value.unit_text
-                ));
-            }
-        };
+        let (factor, offset) = value.conversion_to(&unit).ok_or_else(|| {
+            format!(
+                "its unit {:?} does not convert to {wanted:?}; a filter is a unit, %, `digits 3`, `plain`, `bare`, `up` or `down`",
+                value.unit_text
+            )
+        })?;
         value.reading = value.reading.map(|reading| reading.map(|_, number| number * factor + offset));
         Ok(value.in_unit(wanted))
     }
@@ -128,8 +124,7 @@ impl Placeholder {
         if literals.len() > MAX_LITERALS {
             return Some(format!("it holds more than {MAX_LITERALS} typed numbers; compute it in the script"));
         }
-        let is_large =
-            |part: &Expression| matches!(part, Expression::Number(number) if number.abs().log10().abs() >= 2.0);
+        let is_large = |part: &Expression| matches!(part, Expression::Number(number) if *number != 0.0 && number.abs().log10().abs() >= 1.0);
         let rescales = |part: &&Expression| matches!(part, Expression::Call(name, factors) if matches!(name.as_str(), "*" | "/") && factors.iter().any(is_large));
         if !self.value.unit.is_none()
             && self.wanted_unit.as_deref() != Some("%")
@@ -160,7 +155,17 @@ impl Placeholder {
         let is_stuck = !literals.is_empty()
             && !self.expression.parts().iter().any(counts)
             && self.scope.0.keys().all(|name| printed(&nudged(name)) == now);
-        idle.or(self.scope.0.keys().next().filter(|_| is_stuck)).map(|name| format!("{name} does not affect its value"))
+        // In `3/4 + E1.residual` the measurement could affect the value, and does not.
+        let at_zero = self.scope.0.keys().fold(self.scope.clone(), |scope, name| scope.altered(name, |_, _| 0.0));
+        let is_trivial = self
+            .value
+            .reading
+            .iter()
+            .flat_map(Reading::numbers)
+            .all(|number| [0.0, 1.0, 100.0].contains(&number.round()) && (number - number.round()).abs() < 1e-3);
+        let is_typed = !literals.is_empty() && !is_trivial && printed(&at_zero) == now;
+        idle.or(self.scope.0.keys().next().filter(|_| is_stuck || is_typed))
+            .map(|name| format!("{name} does not affect its value"))
     }
 
     /// The list measurements that it reduces or prints as a whole, so that their range matters.
@@ -168,9 +173,9 @@ impl Placeholder {
         swept(&self.expression, &self.scope)
     }
 
-    fn elements(&self, with_own_unit: bool) -> Vec<String> {
+    fn elements(&self, unit: &str) -> Vec<String> {
         let Some(reading) = &self.value.reading else { return vec!["not found".to_owned()] };
-        let unit = if with_own_unit && !self.bare { self.value.unit_text.as_str() } else { "" };
+        let unit = if self.bare { "" } else { unit };
         let spread = |index| self.value.uncertainty.as_ref().map(|spread| spread.at(index));
         reading
             .numbers()
@@ -188,12 +193,17 @@ impl Placeholder {
     }
 
     /// `following` is the text after it, which may state the unit already.
-    fn in_prose(&self, following: &str) -> String {
+    fn in_prose(&self, following: &str, in_math: bool) -> String {
         let following = Plain::of(&following[..following.floor_char_boundary(60)]).text.replace('$', "");
         let unit = &self.value.unit_text;
         let typed = Unit::after_number(&following).is_some_and(|(typed, _)| typed == self.value.unit);
         let named = !unit.is_empty() && following.trim_start().split([' ', '.', ',']).next() == Some(unit);
-        let mut elements = self.elements(!typed && !named);
+        let upright = format!(r"\,\mathrm{{{}}}", unit.replace(' ', r"\,"));
+        let mut elements = self.elements(match () {
+            () if typed || named => "",
+            () if in_math && unit.contains(char::is_alphabetic) => &upright,
+            () => unit,
+        });
         let last = elements.pop().unwrap_or_default();
         if elements.is_empty() { last } else { format!("{} and {last}", join(elements, ", ")) }
     }
@@ -211,6 +221,12 @@ fn literals(expression: &Expression) -> Vec<f64> {
             arguments.iter().take(if is_selection(name) { 1 } else { usize::MAX }).flat_map(literals).collect()
         }
     }
+}
+
+fn gives_position(expression: &Expression) -> bool {
+    let Expression::Call(name, arguments) = expression else { return false };
+    let counted = if name == "[]" { &arguments[..1] } else { &arguments[..] };
+    matches!(name.as_str(), "argmin" | "argmax") || counted.iter().any(gives_position)
 }
 
 fn selectors(expression: &Expression) -> Vec<&str> {
@@ -272,13 +288,16 @@ pub fn value_at(text: &str, span: &Range<usize>, state: &State) -> String {
         return "(no value)".to_owned();
     };
     found.style.bound = found.style.bound.or(worded_bound(before(text, span.start)));
-    found.in_prose(&text[span.end..])
+    let in_math = text[..span.start].matches('$').count() % 2 == 1 && text[span.end..].contains('$');
+    found.in_prose(&text[span.end..], in_math)
 }
 
 pub fn cells(column: &Column, state: &State) -> Vec<String> {
     let spread = |cell: &String| match &spans(cell.trim())[..] {
         [(span, inner)] if span.len() == cell.trim().len() => {
-            Some(Placeholder::read(inner, state).ok()?.elements(true))
+            let mut found = Placeholder::read(inner, state).ok()?;
+            found.style.scientific = found.value.reading.iter().flat_map(Reading::numbers).copied().any(is_tiny);
+            Some(found.elements(&found.value.unit_text))
         }
         _ => None,
     };
@@ -304,6 +323,6 @@ pub fn preview(expression: &str, state: &State) -> Result<String, Reason> {
     let inner = expression.trim().trim_start_matches('{').trim_end_matches('}');
     match super::Check::read(inner, state) {
         Ok(check) => Ok(check.holds.to_string()),
-        Err(_) => Placeholder::read(inner, state).map(|found| join(found.elements(true), ", ")),
+        Err(_) => Placeholder::read(inner, state).map(|found| join(found.elements(&found.value.unit_text), ", ")),
     }
 }

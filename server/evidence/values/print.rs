@@ -7,6 +7,7 @@ use crate::{
 };
 
 const DEFAULT_DIGITS: i32 = 4;
+const SMALLEST_PLAIN_ORDER: i32 = -4;
 const LISTED_IN_FULL: usize = 24;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,6 +19,13 @@ pub struct Style {
     pub exact: bool,
     /// A value worded as a bound is rounded so that the bound still holds.
     pub bound: Option<Direction>,
+    /// With a power of ten, as the other cells of its column have.
+    pub scientific: bool,
+}
+
+/// Too small to print without a power of ten.
+pub fn is_tiny(value: f64) -> bool {
+    magnitude(value) < SMALLEST_PLAIN_ORDER
 }
 
 fn magnitude(value: f64) -> i32 {
@@ -64,7 +72,13 @@ pub fn styled(value: f64, uncertainty: Option<f64>, style: Style) -> String {
         };
     let order = order.max(uncertainty.map_or(i32::MIN, magnitude));
     let order = if value == 0.0 { uncertainty.map_or(0, magnitude) } else { order };
-    let exponent = if order < -4 || (order >= 6 && (last > 0 || order >= 15)) { order } else { 0 };
+    let exponent =
+        if order < SMALLEST_PLAIN_ORDER || (style.scientific && order < 0) || (order >= 6 && (last > 0 || order >= 15))
+        {
+            order
+        } else {
+            0
+        };
     let digits = |number: f64| {
         let rounded = if last > exponent { (number / 10f64.powi(last)).round() * 10f64.powi(last) } else { number };
         format!("{:.*}", (exponent - last).clamp(0, 20) as usize, rounded / 10f64.powi(exponent)).replace('-', "−")

@@ -18,6 +18,7 @@ NETWORK = re.compile(
 )
 PROCESSES = re.compile(r"(subprocess|pty|pip)(\.|$)|os\.(system|popen|exec[lv]\w*|spawn\w+|posix_spawnp?)$")
 DATA_FILE = re.compile(r"(\./)?data/[\w./-]+\.\w+|\w[\w./-]*\.(csv|tsv|dat|npy|npz|h5|hdf5|nc|mat|xlsx|parquet)")
+DATA_FOLDER = re.compile(r"(\./)?data(/|/[^ ]*[*?][^ ]*)?")
 EXISTENCE_TESTS = {"exists", "isfile", "is_file"}
 FOLDER_LISTINGS = {"glob", "iglob", "rglob", "listdir", "iterdir", "scandir"}
 PACKAGE_OF = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "pillow", "yaml": "pyyaml"}
@@ -102,6 +103,7 @@ class Screening:
         self.missing_packages: list[str] = []
         self.optional_files: set[str] = set()
         self.lists_folders = False
+        self.lists_data = False
 
     def refuse(self, code: str, message: str) -> None:
         reason = {"code": code, "message": message[:400]}
@@ -130,6 +132,9 @@ class Screening:
                 self.is_forbidden(f"os.{node.attr}", place)
         calls = {called_name(node) for node in nodes if isinstance(node, ast.Call)}
         self.lists_folders |= bool(calls & FOLDER_LISTINGS)
+        listings = [node for node in nodes if isinstance(node, ast.Call) and called_name(node) in FOLDER_LISTINGS]
+        named = [inner.value for node in listings for inner in ast.walk(node) if isinstance(inner, ast.Constant)]
+        self.lists_data |= any(isinstance(text, str) and DATA_FOLDER.fullmatch(text) for text in named)
         if guards or calls & EXISTENCE_TESTS:
             fragments = {part for node in nodes if isinstance(node, ast.JoinedStr) for part in node.values}
             values = [node.value for node in nodes if isinstance(node, ast.Constant) and node not in fragments]
@@ -180,6 +185,7 @@ class Screening:
             "installed": self.installed,
             "optional_files": sorted(self.optional_files)[:MAX_FINDINGS],
             "lists_folders": self.lists_folders,
+            "lists_data": self.lists_data,
         }
 
 

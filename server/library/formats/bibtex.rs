@@ -4,7 +4,7 @@ use biblatex::{Bibliography, ChunksExt, RawBibliography};
 
 use super::Entry;
 use crate::{
-    library::identity,
+    library::{identity, pdf::superscript},
     project::records::Record,
     text::{join, one_line, pattern},
 };
@@ -21,7 +21,9 @@ pub fn is_bibtex(text: &str) -> bool {
 }
 
 pub fn entries(text: &str) -> Vec<Entry> {
-    let text = pattern!(r"(?m)^[ \t]*%.*$").replace_all(text, "");
+    let text = without_comments(text);
+    // The parser leaves the dotless i, which Google Scholar puts under every accent, as a command.
+    let text = pattern!(r#"(\\['`^"~=]\s*\{?)\\([ij])\b\s?"#).replace_all(&text, "$1$2");
     let heads = pattern!(r"(?m)(?:^|\})[ \t]*(@[A-Za-z]+)\s*[{(]").captures_iter(&text);
     let starts: Vec<usize> = heads.filter_map(|head| Some(head.get(1)?.start())).chain([text.len()]).collect();
     let (mut entries, mut strings) = (Vec::new(), String::new());
@@ -49,6 +51,22 @@ pub fn entries(text: &str) -> Vec<Entry> {
         }
     }
     entries
+}
+
+/// A line that starts with `%` inside a field's braces is text.
+fn without_comments(text: &str) -> String {
+    let mut depth = 0_usize;
+    let lines = text.lines().map(|line| {
+        if line.trim_start().starts_with('@') {
+            depth = 0;
+        }
+        if depth <= 1 && line.trim_start().starts_with('%') {
+            return "";
+        }
+        depth = (depth + line.matches('{').count()).saturating_sub(line.matches('}').count());
+        line
+    });
+    join(lines, "\n")
 }
 
 fn parse(source: &str, groups: usize) -> Result<Record, String> {
@@ -81,14 +99,26 @@ fn parse(source: &str, groups: usize) -> Result<Record, String> {
 /// Drops font commands and braces, outside mathematics.
 fn unstyled(text: &str) -> String {
     let styles = pattern!(r"(\$[^$]*\$)|\\(?:emph|text(?:it|bf|sc|rm|tt|subscript)|mathrm|it|em|bf)\b|[{}]");
-    // Zotero writes CO₂ as `CO$_{\textrm{2}}$`.
-    let script = pattern!(r"\$[_^]\{?\\(?:textrm|mathrm|text)\{([^{}$]*)\}\}?\$");
-    one_line(&styles.replace_all(&script.replace_all(text, "$1"), "$1"))
+    // Zotero writes CO₂ as `CO$_{\textrm{2}}$`, and 10³ likewise.
+    let lowered = pattern!(r"\$_\{?\\(?:textrm|mathrm|text)\{([^{}$]*)\}\}?\$");
+    let raised = pattern!(r"\$\^\{?\\(?:textrm|mathrm|text)\{([^{}$]*)\}\}?\$|\\textsuperscript\{?([-+0-9]+)\}?");
+    let raise = |found: &regex::Captures| -> String { found.extract::<1>().1[0].chars().map(superscript).collect() };
+    let text = raised.replace_all(&lowered.replace_all(text, "$1"), raise).replace("``", "“").replace("''", "”");
+    one_line(&styles.replace_all(&text, "$1"))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn accents_and_powers_survive_as_reference_managers_write_them() {
+        let entry = r"@article{a, title = {At 10$^{\textrm{3}}$ and 10\textsuperscript{4} K}, author = {Garc{\'\i}a, Ada},
+            abstract = {It rose by 5
+            % in all.}}";
+        let found = entries(entry).remove(0).1.unwrap();
+        assert_eq!((found.title.as_str(), found.authors), ("At 10³ and 10⁴ K", vec!["Ada García".to_owned()]));
+    }
 
     #[test]
     fn a_broken_entry_or_repeated_key_loses_nothing_else() {

@@ -43,6 +43,10 @@ pub fn read(bytes: &[u8], extension: &str) -> Result<Content> {
     } else {
         prose::read(&text)
     };
+    let wall = pattern!(r"(?i)^(just a moment|access denied|attention required|are you a robot|403 forbidden)\b");
+    if web && text.len() < PAGE_BYTES && wall.is_match(&record.title) {
+        bail!("is a site's access check, not the paper; open the paper in a browser and save it from there");
+    }
     if text.trim().is_empty() {
         bail!("is empty: it has no text to read; save it again, or attach the paper's PDF");
     }

@@ -12,11 +12,17 @@ pub fn read(text: &str) -> (Record, String) {
     let body = front.as_ref().map_or(text, |front| &text[front[0].len()..]);
     let opening: Vec<&str> =
         body.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric)).take(8).collect();
+    // YAML goes on over indented lines, as a folded text or as a list.
+    let listed =
+        pattern!(r"\n[ \t]*- ").replace_all(front.as_ref().map_or("", |front| front.extract::<1>().1[0]), ", ");
+    let stated = pattern!(r"\n[ \t]+").replace_all(&listed, " ");
+    // Fields further down than the first sentence describe some other paper.
+    let head = opening.iter().copied().take_while(|line| line.contains(':') || !line.ends_with('.'));
     let field = |names: &[&str]| {
-        let lines = front.iter().flat_map(|front| front[1].lines()).chain(opening.iter().copied());
-        let mut pairs = lines.filter_map(|line| line.split_once(':'));
+        let mut pairs = stated.lines().chain(head.clone()).filter_map(|line| line.split_once(':'));
         let (_, value) = pairs.find(|(name, _)| names.contains(&name.to_lowercase().as_str()))?;
-        Some(value.trim().trim_matches(['"', '\'', '[', ']', '>', '|']).to_owned()).filter(|value| !value.is_empty())
+        let value = value.trim_start_matches([' ', ',', '>', '|', '-']).trim_matches([' ', '"', '\'', '[', ']']);
+        Some(value.to_owned()).filter(|value| !value.is_empty())
     };
     let heading =
         || opening.iter().find(|line| !line.starts_with("<!--") && !line.starts_with("[![") && !line.starts_with("!["));
@@ -44,6 +50,9 @@ mod tests {
         let (record, text) = read("---\ntitle: \"Slabs: a note\"\ndate: 2020-01-02\n---\n# Scope\nGrey.");
         assert_eq!((record.title.as_str(), record.year), ("Slabs: a note", Some(2020)));
         assert_eq!(text, "# Scope\n\nGrey.");
+        let record = read("---\ntitle: >\n  Grey\n  slabs\nauthor:\n  - Ada Stone\n  - Bo Li\n---\nText.").0;
+        assert_eq!((record.title.as_str(), record.authors.len()), ("Grey slabs", 2));
+        assert_eq!(read("# My notes\n\nSee this.\n\nTitle: Another\nDOI: 10.5555/a").0.doi, None);
         assert_eq!(read("\n# Grey slabs #\nText").0.title, "Grey slabs");
     }
 }

@@ -19,6 +19,7 @@ use super::{
     Reading,
     glyphs::{Collector, UNKNOWN},
     lines::{Page, lines},
+    numbering::remove_line_numbers,
     process::limit_self,
 };
 use crate::text::{counted, decode, one_line, pattern};
@@ -79,6 +80,7 @@ fn read(bytes: Vec<u8>) -> Result<Reading, String> {
         unknown += collector.glyphs.iter().filter(|glyph| glyph.character == UNKNOWN).count();
         guessed += collector.guessed;
         pictured.push(collector.has_image);
+        remove_line_numbers(&mut collector.glyphs, area.height());
         pages.push(Page { lines: lines(&collector.glyphs), height: area.height() });
     }
     let metadata = pdf.metadata();

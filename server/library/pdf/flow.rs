@@ -118,7 +118,8 @@ impl Repeats {
     fn is_running(&self, line: &Line) -> bool {
         let wording = wording(line);
         let places = self.wordings.get(&wording).into_iter().flatten();
-        wording.len() >= 4 && places.filter(|y| (**y - line.y).abs() < 8.0).take(self.needed).count() == self.needed
+        let is_telling = wording.len() >= 4 || (wording.len() == 3 && line.text.len() >= 12);
+        is_telling && places.filter(|y| (**y - line.y).abs() < 8.0).take(self.needed).count() == self.needed
     }
 
     fn has_page_number(&self, page: usize, line: &Line) -> bool {

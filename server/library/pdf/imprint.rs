@@ -76,7 +76,7 @@ fn doi(page: &Page) -> Option<String> {
 
 fn year(page: &Page) -> Option<i32> {
     let citation =
-        pattern!(r"(?i)\(((?:19|20)\d\d)\)|\bvol(?:\.|ume).*\b((?:19|20)\d\d)\b|\b((?:19|20)\d\d); ?\d+[:(]");
+        pattern!(r"(?i)\(((?:19|20)\d\d)\)|\bvol(?:\.|ume).*\b((?:19|20)\d\d)\b|\b((?:19|20)\d\d)(?:; ?\d+[:(]|, vol)");
     let published = pattern!(r"(?i)\bpublished(?: online)?:? (?:\d+ )?[a-z]+\.? (?:\d+, )?((?:19|20)\d\d)\b");
     let copyright = pattern!(r"(?i)(?:©|\bcopyright) ?(?:the author\(s\) )?((?:19|20)\d\d)\b");
     let date =

@@ -5,6 +5,7 @@ mod flow;
 mod glyphs;
 mod imprint;
 mod lines;
+mod numbering;
 mod ocr;
 mod process;
 mod title;
@@ -70,7 +71,9 @@ pub async fn read(bytes: &[u8]) -> Result<Reading> {
         return Ok(reading);
     }
     let known = if reading.garbled { 0 } else { reading.letter_count() };
-    let obstacle = match ocr::read(bytes, reading.pages.len()).await {
+    let recognised = ocr::read(bytes, reading.pages.len()).await;
+    let ocr_ran = recognised.is_ok();
+    let obstacle = match recognised {
         Ok(recognised) if recognised.letter_count() > 2 * known => return Ok(recognised),
         Ok(_) if known > 0 => return Ok(reading),
         Ok(_) => "OCR found no text in it".to_owned(),
@@ -82,8 +85,9 @@ pub async fn read(bytes: &[u8]) -> Result<Reading> {
         );
     }
     let extent = if known == 0 { "a scan with no text" } else { "mostly a scan" };
-    reading.warning =
-        Some(format!("It is {extent}, and {obstacle}. Attach it again with OCR set up, or a copy with text."));
+    let remedy =
+        if ocr_ran { "Attach a copy with text." } else { "Attach it again with OCR set up, or a copy with text." };
+    reading.warning = Some(format!("It is {extent}, and {obstacle}. {remedy}"));
     Ok(reading)
 }
 

@@ -9,7 +9,7 @@ use crate::{
         identity::{is_notice, letters, shared_words},
         names::names_in,
     },
-    text::{one_line, pattern},
+    text::{has_word, one_line, pattern},
 };
 
 #[derive(Default)]
@@ -30,6 +30,10 @@ struct Candidate {
     score: f64,
     /// Set larger than the body text.
     prominent: bool,
+    above_byline: bool,
+    size: f64,
+    /// The baseline of its first line.
+    top: f64,
     place: (usize, f64),
 }
 
@@ -37,25 +41,64 @@ struct Candidate {
 pub fn find(pages: &[Page], stated: &str) -> Title {
     let body = body_size(pages.iter().take(3).flat_map(Page::upright));
     let mut found = pages.iter().take(3).enumerate().map(|(index, page)| candidates(index, page, body));
-    let candidates = found.find(|found| !found.is_empty()).unwrap_or_default();
+    let mut candidates = found.find(|found| !found.is_empty()).unwrap_or_default();
+    pass_over_banner(&mut candidates);
     let best = candidates.first();
-    let rivals = candidates.iter().take(3).filter(|rival| best.is_some_and(|best| rival.score > 0.75 * best.score));
+    let is_rival = |rival: &&Candidate| {
+        (rival.prominent && rival.above_byline) || best.is_some_and(|best| rival.score > 0.75 * best.score)
+    };
+    let rivals = candidates.iter().take(3).filter(is_rival);
     let mut title = Title { readings: rivals.map(|rival| rival.text.clone()).collect(), place: best.map(|b| b.place) };
     if is_plausible(stated) && stated_is_better(stated, best, pages) {
         let key = letters(stated);
         title.place = candidates.iter().find(|found| key.ends_with(&letters(&found.text))).map(|found| found.place);
         title.readings.insert(0, stated.to_owned());
     }
-    // An erratum often bears the title of the paper that it corrects, under a label.
-    let label = pattern!(r"(?i)^(erratum|errata|corrigendum|(author |publisher )?correction|retraction( not(ic)?e)?)$");
-    let mut top =
-        pages.first().into_iter().flat_map(|page| page.upright().filter(move |line| line.y < 0.3 * page.height));
-    if let Some(line) = top.find(|line| label.is_match(&line.text))
+    if let Some(label) = pages.first().and_then(|page| notice_label(page, best))
         && let Some(first) = title.readings.first_mut().filter(|first| !is_notice(first))
     {
-        *first = format!("{}: {first}", line.text);
+        let joint = if pattern!(r"(?i) (for|on|to)$").is_match(label) { " " } else { ": " };
+        *first = format!("{}{joint}{first}", label.trim_end_matches(':'));
     }
     title
+}
+
+/// A few large words far above a title that has a byline are the name of a journal or an archive.
+fn pass_over_banner(candidates: &mut [Candidate]) {
+    let Some(best) = candidates.first().filter(|best| !best.above_byline && best.text.split(' ').count() <= 5) else {
+        return;
+    };
+    let is_title = |other: &Candidate| {
+        let is_apart = other.top - best.place.1 > 2.5 * best.size;
+        other.prominent
+            && other.above_byline
+            && is_apart
+            && other.text.split(' ').count() >= 4
+            && names_in(&[&other.text]).is_none()
+    };
+    if let Some(place) = candidates.iter().position(is_title) {
+        candidates[..=place].rotate_right(1);
+    }
+}
+
+/// An erratum or a supplement bears the title of its paper, under a label.
+fn notice_label<'a>(page: &'a Page, title: Option<&Candidate>) -> Option<&'a str> {
+    let erratum =
+        pattern!(r"(?i)^(erratum|errata|corrigendum|(author |publisher )?correction|retraction( not(ic)?e)?)$");
+    // Journals also print "Supporting Information" as a link, but below the title.
+    let is_above = |line: &Line| title.is_some_and(|title| line.y < title.top);
+    let is_label = |line: &&Line| {
+        (line.y < 0.3 * page.height && erratum.is_match(&line.text)) || (is_above(line) && is_companion(&line.text))
+    };
+    page.upright().find(is_label).map(|line| line.text.as_str())
+}
+
+fn is_companion(text: &str) -> bool {
+    let label = pattern!(
+        r"(?xi)^((electronic\ )?(supplementary|supplemental|supporting)\ (online\ )?(information|materials?)(\ for)?
+        |comments?\ on|reply\ to|(?-i:RETRACTED(\ ARTICLE)?)):?$"
+    );
+    label.is_match(text)
 }
 
 fn is_plausible(stated: &str) -> bool {
@@ -89,12 +132,14 @@ fn candidates(index: usize, page: &Page, body: f64) -> Vec<Candidate> {
     let mut found = Vec::new();
     let opens_body = |line: &&Line| pattern!(r"^[0-9i]?(abstract|introduction)$").is_match(&letters(&line.text));
     let body_starts = page.upright().filter(opens_body).map(|line| line.y).reduce(f64::min);
-    for block in blocks(page) {
-        let (first, text) = (block.lines[0], block.text());
+    // A cover sheet may be set smaller than the paper behind it.
+    let smallest = 0.85 * body.min(body_size(page.upright()));
+    for block in with_subtitles(blocks(page)) {
+        let (first, text) = (block.lines[0], block.text(page));
         let (words, alphabetic) = (text.split(' ').count(), text.chars().filter(|c| c.is_alphabetic()).count());
         let prominent = first.size > 1.12 * body;
         let wordy = alphabetic >= 6 && alphabetic * 5 >= text.chars().count() * 3;
-        if !wordy || text.len() > 330 || first.size < 0.85 * body || first.y > 0.7 * page.height {
+        if !wordy || text.len() > 330 || first.size < smallest || first.y > 0.7 * page.height {
             continue;
         }
         let mut below = page.upright().filter(|line| (0.5..5.0).contains(&((line.y - block.last.y) / first.size)));
@@ -103,6 +148,7 @@ fn candidates(index: usize, page: &Page, body: f64) -> Vec<Candidate> {
         if is_numbered && (index > 0 || body_starts.is_some_and(|y| first.y > y)) {
             continue;
         }
+        let above_byline = below.any(|line| line.text.starts_with("Author") || names_in(&[&line.spaced]).is_some());
         let signs = [
             (masthead && words <= 10 && first.y < 0.2 * page.height, 0.3),
             (names_a_journal(&text, page), 0.4),
@@ -113,11 +159,19 @@ fn candidates(index: usize, page: &Page, body: f64) -> Vec<Candidate> {
             (!prominent && text.ends_with(['.', ',']), 0.7),
             (is_numbered, 0.75),
             (body_starts.is_some_and(|y| first.y > y), 0.7),
-            (below.any(|line| line.text.starts_with("Author") || names_in(&[&line.spaced]).is_some()), 1.2),
+            (above_byline, 1.2),
         ];
         let weight: f64 = signs.iter().filter(|(holds, _)| *holds).map(|(_, weight)| weight).product();
         let score = first.size * weight * (1.0 - 0.4 * first.y / page.height);
-        found.push(Candidate { text, score, prominent, place: (index, block.last.y) });
+        found.push(Candidate {
+            text,
+            score,
+            prominent,
+            above_byline,
+            size: first.size,
+            top: first.y,
+            place: (index, block.last.y),
+        });
     }
     found.sort_by(|a, b| b.score.total_cmp(&a.score));
     found
@@ -141,6 +195,34 @@ fn blocks(page: &Page) -> Vec<Block<'_>> {
     blocks
 }
 
+/// Joins a smaller "Part II" to the title above it, and likewise whatever follows a title's colon.
+fn with_subtitles(blocks: Vec<Block<'_>>) -> Vec<Block<'_>> {
+    let part =
+        pattern!(r"^(?:(?i:part|paper)\s+(?:[IVX]{1,4}|[0-9]|[A-D])\b|(?:II|III|IV|VI{0,3}|I)\.\s+\p{Lu}\p{Ll})");
+    let mut joined: Vec<Block> = Vec::new();
+    for block in blocks {
+        let first = block.lines[0];
+        let continues = |above: &&mut Block| {
+            let last = above.last;
+            let is_near = (0.5..2.6).contains(&((first.y - last.y) / last.size))
+                && first.left < last.right
+                && first.right > last.left;
+            let is_part = part.is_match(&first.text) && !first.text.contains("Introduction") && !is_byline(first);
+            let is_subtitle =
+                last.text.ends_with(':') && last.text.contains(' ') && names_in(&[&first.spaced]).is_none();
+            is_near && (0.6..1.0).contains(&(first.size / last.size)) && (is_part || is_subtitle)
+        };
+        match joined.last_mut().filter(continues) {
+            Some(above) => {
+                above.lines.extend(block.lines);
+                above.last = block.last;
+            }
+            None => joined.push(block),
+        }
+    }
+    joined
+}
+
 impl Block<'_> {
     fn takes(&self, line: &Line) -> bool {
         let (last, step) = (self.last, line.y - self.last.y);
@@ -153,26 +235,38 @@ impl Block<'_> {
         let usual_step = self.lines.windows(2).map(|pair| pair[1].y - pair[0].y).find(|step| *step > 0.5 * last.size);
         let left = self.lines.iter().map(|line| line.left).fold(last.left, f64::min);
         let near = step < usual_step.map_or(2.2 * last.size, |usual| 1.3 * usual);
-        let unfinished = || pattern!(r"(?i)([-:,]|\b(of|for|and|the|in|on|an?|to|with|from|by))$").is_match(&last.text);
+        let unfinished = || {
+            pattern!(r"(?i)([-:,]|\b(of|for|and|the|in|on|an?|to|with|from|by|using|via|between|under|at))$")
+                .is_match(&last.text)
+        };
         near && line.left < last.right
             && line.right > left
             && (unfinished() || !(is_furniture(&line.text) || is_byline(line)))
     }
 
-    fn text(&self) -> String {
+    fn text(&self, page: &Page) -> String {
         let mut text = String::new();
         for line in &self.lines {
-            if !text.ends_with(['-', '–', '—', '/']) || text.ends_with(" -") || text.ends_with(" –") {
+            if is_broken_word(&text, &line.text, page) {
+                text.pop();
+            } else if !text.ends_with(['-', '–', '—', '/']) || text.ends_with(" -") || text.ends_with(" –") {
                 text.push(' ');
             }
             text.push_str(&line.text);
         }
         let unmarked = text.get(..text.len() - self.last.raised_tail).unwrap_or(&text);
         let series = pattern!(
-            r"(?i)^.{0,80}\b(?:memo(?:randum)?|report|note|working paper)\s+(?:no\.\s*)?[0-9]+\s*(?:--|[:—–])\s*"
+            r"(?i)^title:\s*|^.{0,80}\b(?:memo(?:randum)?|report|note|working paper)\s+(?:no\.\s*)?[0-9]+\s*(?:--|[:—–])\s*"
         );
         one_line(series.replace(unmarked, "").trim_end_matches(['*', '∗', '†', '‡', '⋆', '☆', '✩', '★', UNKNOWN, ' ']))
     }
+}
+
+/// Whether the hyphen between two lines only breaks a word that the page has whole elsewhere.
+fn is_broken_word(before: &str, after: &str, page: &Page) -> bool {
+    let Some(start) = before.strip_suffix('-').and_then(|rest| rest.rsplit(' ').next()) else { return false };
+    let word = format!("{start}{}", after.split(|c: char| !c.is_lowercase()).next().unwrap_or_default());
+    word.len() > start.len() && page.upright().any(|line| has_word(&line.text, &word))
 }
 
 /// Names with initials or marks; capitalised words alone may as well be the end of a title.
@@ -187,19 +281,19 @@ fn is_furniture(text: &str) -> bool {
         |special|feature|open|access|article|paper|communication|report|letter|note|preprint|editorial|perspective
         |accepted|author|manuscript|nih|hhs|public|methodology|contribution|investigation|issue)s?)+$
         |^[0-9]?(abstract|summary|i?introduction|(tableof)?contents|references|keywords|articleinfo)$
-        |^(sciencedirect|elsevier)$"
+        |^(sciencedirect|elsevier|journalpreproofs?|articleinpress|[a-z]*openaccessarticles)$"
     );
     let banner = pattern!(
-        r"(?xi)https?:|www\.|\S@\S|©|\barxiv:|\bdoi\b|\bissn\b|\bvol(\.|ume)\ ?[0-9]|\bpp\.\ ?[0-9]
-        |[0-9]\ ?\((19|20)[0-9]{2}\)|^(ieee|acm)\ .*(conference|symposium)
+        r"(?xi)https?:|www\.|\S@\S+\.\S|©|\barxiv:|\bdoi(:|\.org|\ 10\.)|\bissn\b|\bvol(\.|ume)\ ?[0-9]+\b|\bpp\.\ ?[0-9]
+        |\b[0-9]+\ ?\((19|20)[0-9]{2}\)|^(?-i:[A-Z]{2,8})[\ -]?[0-9]{2,4}-[0-9x]{3,6}$|^(ieee|acm)\ .*(conference|symposium)
         |^(in\ )?(the\ )?([a-z]+\ ){0,2}(j?ournal\ of|proceedings\ of|transactions\ on)\b
-        |^(author\(s\)|authors?|source|published\ by|citation|reviewed\ work\(s\)|key\ ?words)\ ?:
+        |^(author\(s\)|authors?|(?-i:Source|SOURCE)|published\ by|citation|reviewed\ work\(s\)|key\ ?words)\ ?:
         |^(contents\ lists|available\ online|downloaded\ (from|by)|to\ cite\ this|see\ discussions|copyright\ [0-9])
         |^this\ (article|content|paper)\ (was|is|has|downloaded)
         |^(research|technical)\ report\b.*[0-9]
         |^(department|faculty|school|university|institute)\ of\b"
     );
-    label.is_match(&letters(text)) || banner.is_match(text)
+    label.is_match(&letters(text)) || is_companion(text) || banner.is_match(text)
 }
 
 /// A journal's name comes again on the page, followed by a volume and a year.
@@ -235,6 +329,30 @@ mod tests {
             (180.0, 16.0, "grey slab*"),
         ];
         assert_eq!(title(&rows, "Microsoft Word - draft.doc"), "Radiative transfer in a non-grey slab");
+    }
+
+    #[test]
+    fn a_part_or_a_supplement_is_not_the_paper_of_that_title() {
+        let main = (160.0, 16.0, "Transfer in a grey slab");
+        assert_eq!(
+            title(&[main, (182.0, 13.0, "Part II: Experiments")], ""),
+            "Transfer in a grey slab Part II: Experiments"
+        );
+        assert_eq!(
+            title(&[(120.0, 18.0, "Supporting Information"), main], ""),
+            "Supporting Information: Transfer in a grey slab"
+        );
+        assert_eq!(title(&[main, (220.0, 9.0, "Supporting Information")], ""), "Transfer in a grey slab");
+    }
+
+    #[test]
+    fn the_title_above_the_byline_wins_over_a_larger_name() {
+        let rows = [
+            (60.0, 26.0, "Thermal Test Letters"),
+            (200.0, 14.0, "A finite volume 3D solver"),
+            (225.0, 10.0, "Ada Stone and Bo Li"),
+        ];
+        assert_eq!(title(&rows, ""), "A finite volume 3D solver");
     }
 
     #[test]
