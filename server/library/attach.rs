@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{
     PAGE_BREAK,
     catalogue::{add_record, add_source, enrich},
-    identity::{contradict, is_notice, letters, same_identifier, same_title, tidy, titles_agree},
+    identity::{contradict, is_notice, same_identifier, same_title, tidy, titles_agree},
     ingest::{Content, File, Ingested},
     pdf::Reading,
 };
@@ -181,8 +181,7 @@ fn matching_requests(state: &State, reading: &mut Reading) -> Vec<Arc<Request>> 
     if !found.is_empty() || is_notice(&reading.record.title) {
         return found;
     }
-    let title = letters(&reading.record.title);
-    for other in reading.other_titles.iter().filter(|other| !title.contains(&letters(other))) {
+    for other in &reading.other_titles {
         let printed = Record { title: other.clone(), authors: Vec::new(), ..reading.record.clone() };
         let found = asking_for(&printed);
         if !found.is_empty() {

@@ -1,5 +1,6 @@
 //! Reads PDFs. `child` parses one into `glyphs`, which become `lines`, and from those the text, title and imprint.
 
+mod blocks;
 mod child;
 mod flow;
 mod glyphs;

@@ -1,6 +1,7 @@
 //! Finds the title among the banners, labels and stamps of a first page.
 
 use super::{
+    blocks::{blocks, is_byline, is_companion, is_furniture},
     glyphs::UNKNOWN,
     lines::{Line, Page, body_size},
 };
@@ -9,7 +10,7 @@ use crate::{
         identity::{is_notice, letters, shared_words},
         names::names_in,
     },
-    text::{has_word, one_line, pattern},
+    text::pattern,
 };
 
 #[derive(Default)]
@@ -20,13 +21,9 @@ pub struct Title {
     pub place: Option<(usize, f64)>,
 }
 
-struct Block<'a> {
-    lines: Vec<&'a Line>,
-    last: &'a Line,
-}
-
 struct Candidate {
     text: String,
+    without_names: Option<String>,
     score: f64,
     /// Set larger than the body text.
     prominent: bool,
@@ -42,6 +39,8 @@ pub fn find(pages: &[Page], stated: &str) -> Title {
     let body = body_size(pages.iter().take(3).flat_map(Page::upright));
     let mut found = pages.iter().take(3).enumerate().map(|(index, page)| candidates(index, page, body));
     let mut candidates = found.find(|found| !found.is_empty()).unwrap_or_default();
+    let behind_cover = found.next().and_then(|next| next.into_iter().next());
+    let behind_cover = behind_cover.filter(|next| next.prominent && next.above_byline).map(|next| next.text);
     pass_over_banner(&mut candidates);
     let best = candidates.first();
     let is_rival = |rival: &&Candidate| {
@@ -54,6 +53,11 @@ pub fn find(pages: &[Page], stated: &str) -> Title {
         title.place = candidates.iter().find(|found| key.ends_with(&letters(&found.text))).map(|found| found.place);
         title.readings.insert(0, stated.to_owned());
     }
+    // A part of the title is not another reading of it: the whole may go on with "Part II".
+    let whole = title.readings.first().map(|first| letters(first)).unwrap_or_default();
+    let others = title.readings.split_off(title.readings.len().min(1)).into_iter().chain(behind_cover);
+    title.readings.extend(others.filter(|other| !whole.contains(&letters(other))));
+    title.readings.extend(best.into_iter().flat_map(|best| regroupings(best, &candidates)));
     if let Some(label) = pages.first().and_then(|page| notice_label(page, best))
         && let Some(first) = title.readings.first_mut().filter(|first| !is_notice(first))
     {
@@ -61,6 +65,15 @@ pub fn find(pages: &[Page], stated: &str) -> Title {
         *first = format!("{}{joint}{first}", label.trim_end_matches(':'));
     }
     title
+}
+
+/// The title with the block above or below it, as where a subtitle is set smaller, and without a byline.
+fn regroupings(best: &Candidate, all: &[Candidate]) -> Vec<String> {
+    let follows =
+        |upper: &Candidate, lower: &Candidate| (0.5..3.5).contains(&((lower.top - upper.place.1) / best.size));
+    let pairs =
+        all.iter().flat_map(|other| [(best, other), (other, best)]).filter(|(upper, lower)| follows(upper, lower));
+    pairs.map(|(upper, lower)| format!("{} {}", upper.text, lower.text)).chain(best.without_names.clone()).collect()
 }
 
 /// A few large words far above a title that has a byline are the name of a journal or an archive.
@@ -91,14 +104,6 @@ fn notice_label<'a>(page: &'a Page, title: Option<&Candidate>) -> Option<&'a str
         (line.y < 0.3 * page.height && erratum.is_match(&line.text)) || (is_above(line) && is_companion(&line.text))
     };
     page.upright().find(is_label).map(|line| line.text.as_str())
-}
-
-fn is_companion(text: &str) -> bool {
-    let label = pattern!(
-        r"(?xi)^((electronic\ )?(supplementary|supplemental|supporting)\ (online\ )?(information|materials?)(\ for)?
-        |comments?\ on|reply\ to|(?-i:RETRACTED(\ ARTICLE)?)):?$"
-    );
-    label.is_match(text)
 }
 
 fn is_plausible(stated: &str) -> bool {
@@ -134,7 +139,7 @@ fn candidates(index: usize, page: &Page, body: f64) -> Vec<Candidate> {
     let body_starts = page.upright().filter(opens_body).map(|line| line.y).reduce(f64::min);
     // A cover sheet may be set smaller than the paper behind it.
     let smallest = 0.85 * body.min(body_size(page.upright()));
-    for block in with_subtitles(blocks(page)) {
+    for block in blocks(page) {
         let (first, text) = (block.lines[0], block.text(page));
         let (words, alphabetic) = (text.split(' ').count(), text.chars().filter(|c| c.is_alphabetic()).count());
         let prominent = first.size > 1.12 * body;
@@ -165,6 +170,7 @@ fn candidates(index: usize, page: &Page, body: f64) -> Vec<Candidate> {
         let score = first.size * weight * (1.0 - 0.4 * first.y / page.height);
         found.push(Candidate {
             text,
+            without_names: block.text_before_names(page),
             score,
             prominent,
             above_byline,
@@ -175,125 +181,6 @@ fn candidates(index: usize, page: &Page, body: f64) -> Vec<Candidate> {
     }
     found.sort_by(|a, b| b.score.total_cmp(&a.score));
     found
-}
-
-/// Lines of one size that stand closely under each other.
-fn blocks(page: &Page) -> Vec<Block<'_>> {
-    let mut lines: Vec<&Line> = page.upright().take(2000).collect();
-    lines.sort_by(|a, b| a.y.round().total_cmp(&b.y.round()).then(a.left.total_cmp(&b.left)));
-    let mut blocks: Vec<Block> = Vec::new();
-    for line in lines {
-        match blocks.iter_mut().rev().take(8).find(|block| block.takes(line)) {
-            Some(block) => {
-                block.lines.push(line);
-                block.last = line;
-            }
-            None if is_furniture(&line.text) => {}
-            None => blocks.push(Block { lines: vec![line], last: line }),
-        }
-    }
-    blocks
-}
-
-/// Joins a smaller "Part II" to the title above it, and likewise whatever follows a title's colon.
-fn with_subtitles(blocks: Vec<Block<'_>>) -> Vec<Block<'_>> {
-    let part =
-        pattern!(r"^(?:(?i:part|paper)\s+(?:[IVX]{1,4}|[0-9]|[A-D])\b|(?:II|III|IV|VI{0,3}|I)\.\s+\p{Lu}\p{Ll})");
-    let mut joined: Vec<Block> = Vec::new();
-    for block in blocks {
-        let first = block.lines[0];
-        let continues = |above: &&mut Block| {
-            let last = above.last;
-            let is_near = (0.5..2.6).contains(&((first.y - last.y) / last.size))
-                && first.left < last.right
-                && first.right > last.left;
-            let is_part = part.is_match(&first.text) && !first.text.contains("Introduction") && !is_byline(first);
-            let is_subtitle =
-                last.text.ends_with(':') && last.text.contains(' ') && names_in(&[&first.spaced]).is_none();
-            is_near && (0.6..1.0).contains(&(first.size / last.size)) && (is_part || is_subtitle)
-        };
-        match joined.last_mut().filter(continues) {
-            Some(above) => {
-                above.lines.extend(block.lines);
-                above.last = block.last;
-            }
-            None => joined.push(block),
-        }
-    }
-    joined
-}
-
-impl Block<'_> {
-    fn takes(&self, line: &Line) -> bool {
-        let (last, step) = (self.last, line.y - self.last.y);
-        if !(0.92..1.09).contains(&(line.size / last.size)) {
-            return false;
-        }
-        if step.abs() < 0.3 * last.size {
-            return (-1.0..1.0).contains(&((line.left - last.right) / last.size));
-        }
-        let usual_step = self.lines.windows(2).map(|pair| pair[1].y - pair[0].y).find(|step| *step > 0.5 * last.size);
-        let left = self.lines.iter().map(|line| line.left).fold(last.left, f64::min);
-        let near = step < usual_step.map_or(2.2 * last.size, |usual| 1.3 * usual);
-        let unfinished = || {
-            pattern!(r"(?i)([-:,]|\b(of|for|and|the|in|on|an?|to|with|from|by|using|via|between|under|at))$")
-                .is_match(&last.text)
-        };
-        near && line.left < last.right
-            && line.right > left
-            && (unfinished() || !(is_furniture(&line.text) || is_byline(line)))
-    }
-
-    fn text(&self, page: &Page) -> String {
-        let mut text = String::new();
-        for line in &self.lines {
-            if is_broken_word(&text, &line.text, page) {
-                text.pop();
-            } else if !text.ends_with(['-', '–', '—', '/']) || text.ends_with(" -") || text.ends_with(" –") {
-                text.push(' ');
-            }
-            text.push_str(&line.text);
-        }
-        let unmarked = text.get(..text.len() - self.last.raised_tail).unwrap_or(&text);
-        let series = pattern!(
-            r"(?i)^title:\s*|^.{0,80}\b(?:memo(?:randum)?|report|note|working paper)\s+(?:no\.\s*)?[0-9]+\s*(?:--|[:—–])\s*"
-        );
-        one_line(series.replace(unmarked, "").trim_end_matches(['*', '∗', '†', '‡', '⋆', '☆', '✩', '★', UNKNOWN, ' ']))
-    }
-}
-
-/// Whether the hyphen between two lines only breaks a word that the page has whole elsewhere.
-fn is_broken_word(before: &str, after: &str, page: &Page) -> bool {
-    let Some(start) = before.strip_suffix('-').and_then(|rest| rest.rsplit(' ').next()) else { return false };
-    let word = format!("{start}{}", after.split(|c: char| !c.is_lowercase()).next().unwrap_or_default());
-    word.len() > start.len() && page.upright().any(|line| has_word(&line.text, &word))
-}
-
-/// Names with initials or marks; capitalised words alone may as well be the end of a title.
-fn is_byline(line: &Line) -> bool {
-    pattern!(r"\b\p{Lu}\.|,.*,|^[Bb]y ").is_match(&line.text) && names_in(&[&line.spaced]).is_some()
-}
-
-/// Labels, banners, stamps, addresses and the fields of cover sheets.
-fn is_furniture(text: &str) -> bool {
-    let label = pattern!(
-        r"(?x)^((original|research|review|regular|full|length|short|brief|invited|technical|scientific|rapid|case
-        |special|feature|open|access|article|paper|communication|report|letter|note|preprint|editorial|perspective
-        |accepted|author|manuscript|nih|hhs|public|methodology|contribution|investigation|issue)s?)+$
-        |^[0-9]?(abstract|summary|i?introduction|(tableof)?contents|references|keywords|articleinfo)$
-        |^(sciencedirect|elsevier|journalpreproofs?|articleinpress|[a-z]*openaccessarticles)$"
-    );
-    let banner = pattern!(
-        r"(?xi)https?:|www\.|\S@\S+\.\S|©|\barxiv:|\bdoi(:|\.org|\ 10\.)|\bissn\b|\bvol(\.|ume)\ ?[0-9]+\b|\bpp\.\ ?[0-9]
-        |\b[0-9]+\ ?\((19|20)[0-9]{2}\)|^(?-i:[A-Z]{2,8})[\ -]?[0-9]{2,4}-[0-9x]{3,6}$|^(ieee|acm)\ .*(conference|symposium)
-        |^(in\ )?(the\ )?([a-z]+\ ){0,2}(j?ournal\ of|proceedings\ of|transactions\ on)\b
-        |^(author\(s\)|authors?|(?-i:Source|SOURCE)|published\ by|citation|reviewed\ work\(s\)|key\ ?words)\ ?:
-        |^(contents\ lists|available\ online|downloaded\ (from|by)|to\ cite\ this|see\ discussions|copyright\ [0-9])
-        |^this\ (article|content|paper)\ (was|is|has|downloaded)
-        |^(research|technical)\ report\b.*[0-9]
-        |^(department|faculty|school|university|institute)\ of\b"
-    );
-    label.is_match(&letters(text)) || is_companion(text) || banner.is_match(text)
 }
 
 /// A journal's name comes again on the page, followed by a volume and a year.
@@ -353,6 +240,17 @@ mod tests {
             (225.0, 10.0, "Ada Stone and Bo Li"),
         ];
         assert_eq!(title(&rows, ""), "A finite volume 3D solver");
+    }
+
+    #[test]
+    fn a_request_can_find_a_title_with_its_subtitle_or_without_its_byline() {
+        let readings = |rows: &[(f64, f64, &str)]| find(&[page(&[rows, &[(400.0, 10.0, BODY)]].concat())], "").readings;
+        let main = (160.0, 18.0, "Transfer in a grey slab");
+        assert!(
+            readings(&[main, (190.0, 12.0, "An exact solution")]).contains(&format!("{} An exact solution", main.2))
+        );
+        assert!(readings(&[main, (182.0, 18.0, "Ada Stone and Bo Li")]).contains(&main.2.to_owned()));
+        assert!(!readings(&[main, (182.0, 18.0, "Part Two")]).contains(&main.2.to_owned()));
     }
 
     #[test]
