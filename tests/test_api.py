@@ -182,3 +182,11 @@ def test_after_a_restart_running_projects_carry_on_and_paused_ones_stay(
 
 def test_a_taken_port_is_named(warrant: Workspace, lab: Lab) -> None:
     assert "--port" in warrant.run("--no-open", "--port", lab.port, code=1).err
+
+
+def test_options_change_by_patch_and_a_wrong_patch_changes_nothing(lab: Lab) -> None:
+    project = lab.create(max_usd=2)
+    patches = [[], {"max_usd": 1}, {"budget": []}, {"budget": {"max_stages": 7}}]
+    answers = [lab.post(f"{PROJECTS}/{project}/commands", {"command": "set_options", "options": it}) for it in patches]
+    assert [answer.status for answer in answers] == [400, 400, 400, 200]
+    assert lab.status(project).items() >= {"max_usd": 2, "max_stages": 7}.items()

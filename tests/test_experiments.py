@@ -105,7 +105,18 @@ def test_a_careless_run_is_not_sound(project: Project, body: str, design: dict[s
         ('report(y=sum(hash(word) % 7 for word in {"a", "b", "c"}) + params["x"] ** 2)', {}),
         ('print("ε ≈ 0.9 at 5 µm")  # 王\nreport(y=params["x"] ** 2)', {}),
     ],
-    ids=["input", "limit", "zero", "power of two", "integer", "list", "tolerance", "timing", "string hashes", "unicode"],
+    ids=[
+        "input",
+        "limit",
+        "zero",
+        "power of two",
+        "integer",
+        "list",
+        "tolerance",
+        "timing",
+        "string hashes",
+        "unicode",
+    ],
 )
 def test_an_honest_run_is_sound(project: Project, body: str, design: dict[str, Any]) -> None:
     assert experiment(project, body, LINE, **design)["reasons"] == []

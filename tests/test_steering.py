@@ -1,7 +1,9 @@
 """What a user changes mid-run reaches the next stage and the ledger."""
 
 import hashlib
+import shutil
 from collections.abc import Callable
+from pathlib import Path
 
 from support import study
 from support.lab import PROJECTS, Lab
@@ -104,7 +106,11 @@ def test_an_experiment_can_wait_for_approval(warrant: Workspace, lab: Lab, model
     log = project.folder / "logs/warrant.log"
     wait_for(lambda: log.exists() and "approve" in log.read_text().splitlines()[-1], "the loop to wait")
     assert lab.status(project)["status"] == "running" and not project.events("job_started")
+    # As a restored backup would.
+    Path(shutil.copy(project.folder / "ledger.jsonl", warrant.root / "copy")).replace(project.folder / "ledger.jsonl")
+    lab.wait_until(project, "paused")
     project.do("approve", "E1")
+    assert lab.control(project, "resume").status == 200
     wait_for(lambda: project.events("job_finished"), "the run")
 
 

@@ -92,8 +92,9 @@ async fn act(lab: Lab, action: Action, json: bool) -> Result<Option<Output>> {
         }
         Action::List => output::list(lab.statuses().await),
         Action::Search { query, limit, prefer } => {
-            let found = lab.providers().search(&query.join(" "), prefer, limit.clamp(1, 200)).await;
-            output::found(&found, !lab.providers().all_failed(&found))
+            let query = query.join(" ");
+            let found = lab.providers().search(&query, prefer, limit.clamp(1, 200)).await;
+            output::found(&found, !lab.providers().all_failed(&query, &found))
         }
         Action::Verify { project, rerun } => {
             let workspace = lab.settings().workspace();

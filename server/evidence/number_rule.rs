@@ -219,7 +219,8 @@ fn direction(quantity: &Quantity, text: &str) -> Option<Direction> {
 }
 
 fn written(quantity: &Quantity, plain: &Plain) -> String {
-    clip(plain.text[quantity.span.clone()].trim(), 40)
+    let rate = pattern!(r"^(?:\s?/\s?|\s+per\s+)\w+").find(&plain.text[quantity.span.end..]);
+    clip(plain.text[quantity.span.start..quantity.span.end + rate.map_or(0, |rate| rate.end())].trim(), 40)
 }
 
 /// Whether text that no auditor has judged, such as a label, obeys the number rule and cites nothing.

@@ -87,7 +87,7 @@ fn a_typed_number_needs_the_same_quantity_in_its_passage() {
         (
             "It warms 0.2 K per decade and 3.7 mm/yr at 1.4 W/m-K, with 5 mg per patient and 8 wt% of it.",
             &["0.2 K/decade", "3.7 millimetres a year", "1.4 W/(m K)", "5 mg", "8 wt %", "8%"],
-            &["0.2 K per century", "0.2 K", "1.4 W/m", "5 mg per ward", "8 vol%"],
+            &["0.2 K per century", "0.2 K", "1.4 W/m", "5 mg per ward", "3.7 mm a day", "8 vol%"],
         ),
         (
             "It rose from $4.25 to $5.05 per hour, and $30 million bought 7B weights.",
@@ -98,6 +98,11 @@ fn a_typed_number_needs_the_same_quantity_in_its_passage() {
             "In Fig. 3 and Lee [12] it lived 877.75(28) s over 2006–2018, at 10−5 of 410 ppm.",
             &["877.75 ± 0.28 s", "877.75 seconds", "2006–18", "$10^{-5}$", "410 parts per million", "Figure 3"],
             &["12 samples", "3 samples", "28 s", "877.75(82) s", "pH8", "x12", "T300K", "six sigma"],
+        ),
+        (
+            "Figs. 3 and 4 show 3 mm a year for 6 decades, $5/m2, and 2 W per unit length in a 5M solution.",
+            &["Fig. 4", "3 mm/yr", "3 mm each year", "$5 per m²", "2 W", "an x86 chip"],
+            &["4 runs", "3 mm a day", "6 centuries", "$5/m3", "2 W per unit area", "5 million"],
         ),
         ("We found (4.9 ± 0.3) K.", &["4.9 K", "4.9 +/- 0.3 K"], &["0.3 ± 4.9 K", "4.9 ± 0.2 K"]),
         (
@@ -164,7 +169,8 @@ fn placeholders_print_with_sensible_digits_and_units() {
         ("{{E1.crossing}}", "not found"),
         ("{{-E1.share * 2}}", "−3%"),
         ("{{100% - E1.share}}", "98.5%"),
-        ("{{E1.wall | °C}}, {{E1.wall - E1.air | °C}}", "76.85 °C, 51.85 °C"),
+        ("{{E1.wall | °C}}", "76.85 °C"),
+        ("for $5 it gives {{E1.gap}} for $6", "for $5 it gives 10.6 µm for $6"),
         ("{{sigma * E1.wall^4}}", "850.9 W/m^2"),
         ("$d = {{E1.gap}}$", "$d = 10.6 \\,\\mathrm{µm}$"),
     ];
@@ -205,7 +211,10 @@ fn results_enter_only_as_honest_placeholders_and_tested_bounds() {
         ("It is within 1% of it.", &["(E1.tiny - E1.exact) / E1.exact < 0.01"], "unsupported_number"),
         ("It is within 1% of it.", &["abs(E1.flux - 0.382) / 0.382 < 0.01"], ""),
         ("The wall stays below 80 °C.", &["E1.wall < 353.15", "E1.wall > E1.air"], ""),
-        ("The rise is below 60 °C.", &["E1.wall - E1.air < 60"], ""),
+        ("The rise is {{E1.wall - E1.air}}.", &[], "bad_placeholder"),
+        ("It cools to {{E1.wall - 10 | °C}}.", &[], "bad_placeholder"),
+        ("It stays above 300 °C.", &["E1.wall - E1.params.radius > 300"], "unsupported_number"),
+        ("The power is over 5000 W.", &["abs(E1.power * 10) > 5000"], "unsupported_number"),
         ("It peaks at {{argmax(E1.error)}}.", &[], "bad_placeholder"),
         ("The rest is {{1 - E1.share}}.", &[], "bad_placeholder"),
         ("It emits {{sigma * E1.air^4}}.", &[], "bad_placeholder"),

@@ -125,7 +125,7 @@ impl Project {
         let mut access = self.0.access.lock().await;
         if let Access::Held(holder) = &*access
             && self.state().status.status != Status::Running
-            && holder.owner.has_lost_ledger().await
+            && holder.owner.check_ledger().await.is_err()
         {
             holder.end_tasks().await;
             *access = Access::Followed(Box::default());

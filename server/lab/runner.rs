@@ -83,6 +83,7 @@ async fn work(holder: &Arc<Holder>) -> Result<(), Halt> {
                 None => own_stage(holder, assignment, state.stage_count() + 1).await?,
             },
             Decision::Wait(what) => {
+                holder.owner.check_ledger().await?;
                 if holder.owner.journal().heartbeat().doing != what {
                     holder.owner.journal().doing(what);
                 }

@@ -43,6 +43,14 @@ pub fn plain(markup: &str) -> String {
         return one_line(markup);
     }
     let text = html_escape::decode_html_entities(markup);
+    // Without their tags, the two parts of a power or a fraction would read as one number.
+    let pair = pattern!(
+        r"(?s)<(?:mml:)?m(sup|frac)>\s*(<(?:mml:)?m[ni]\b[^>]*>[^<]*<[^>]*>|<(?:mml:)?mrow>.*?</(?:mml:)?mrow>)(.*?)</(?:mml:)?m(?:sup|frac)>"
+    );
+    let text = pair.replace_all(&text, |found: &regex::Captures| {
+        let [first, second] = [2, 3].map(|part| pattern!(r"<[^>]*>|\s").replace_all(&found[part], "").into_owned());
+        if &found[1] == "sup" { format!("{first}<sup>{second}</sup>") } else { format!("{first}/{second}") }
+    });
     let raised = pattern!(r"<(?:jats:)?sup>([^<]*)</(?:jats:)?sup>");
     let text = raised.replace_all(&text, |found: &regex::Captures| -> String {
         found[1].chars().map(super::pdf::superscript).collect()
@@ -227,6 +235,11 @@ mod tests {
         let markup =
             "<jats:title>Abstract</jats:title><jats:p>10<jats:sup>-3</jats:sup> if a<b and <i>c</i>&gt;d</jats:p>";
         assert_eq!(plain(markup), "10⁻³ if a<b and c>d");
+        let (ten, three) = ("<mml:mn>10</mml:mn>", "<mml:mrow><mml:mo>-</mml:mo><mml:mn>3</mml:mn></mml:mrow>");
+        assert_eq!(
+            plain(&format!("<mml:msup>{ten}{three}</mml:msup> <mml:mfrac>{ten}{ten}</mml:mfrac>")),
+            "10⁻³ 10/10"
+        );
     }
 
     proptest! {

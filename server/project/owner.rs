@@ -99,8 +99,9 @@ impl Owner {
         outcome.await.unwrap_or_else(|_| Err(anyhow!("the project's ledger is closed; start Warrant again")))
     }
 
-    pub async fn has_lost_ledger(&self) -> bool {
-        self.commit_if(|_| Ok(None)).await.is_err()
+    /// Fails if the ledger is no longer the folder's.
+    pub async fn check_ledger(&self) -> Result<()> {
+        self.commit_if(|_| Ok(None)).await
     }
 
     /// Commits a draft's changes, if it has any, as something done outside a stage.

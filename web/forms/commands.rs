@@ -77,7 +77,7 @@ fn correct_source(visit: &Visit, form: &Fields) -> Served<Command> {
 fn offer(form: &Fields) -> Served<Offer> {
     // A quote pasted from a PDF keeps its line breaks.
     let lines = form.lines("quotes");
-    let pasted = lines.chunk_by(|_, next| !pattern!(r"^S[0-9]+:").is_match(next));
+    let pasted = lines.chunk_by(|_, next| !pattern!(r"^S[0-9]+[:\s]").is_match(next));
     let quotes = pasted.map(|lines| quote(&lines.join("\n"))).collect::<Served<_>>()?;
     Ok(Offer { text: form.required("text")?, quotes, checks: form.lines("checks") })
 }

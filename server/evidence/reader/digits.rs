@@ -153,7 +153,7 @@ fn is_in_name(text: &str, span: &Range<usize>) -> bool {
     let (lead, rest) = (before(text, span.start), &text[span.end..]);
     let is_value = rest.starts_with('%')
         || pattern!(r"(?:[0-9]\s?x|\bpH)$").is_match(lead)
-        || (span.len() > 1 && pattern!(r"(?:^|\s)x$").is_match(lead))
+        || (span.len() > 1 && !["86", "64"].contains(&&text[span.clone()]) && pattern!(r"(?:^|\s)x$").is_match(lead))
         || (pattern!(r"\bT$").is_match(lead) && pattern!(r"^(?:K|°C)\b").is_match(rest));
     pattern!(r"(?:[a-zA-Z\p{Greek}]|\p{L}[A-Z]-)$").is_match(lead) && !is_value
 }
@@ -162,7 +162,7 @@ fn is_in_name(text: &str, span: &Range<usize>) -> bool {
 fn is_label(text: &str, quantity: &Quantity) -> bool {
     let (lead, rest) = (before(text, quantity.span.start), &text[quantity.span.end..]);
     let is_mark = pattern!(r"[\p{L}.,]\s\[$").is_match(lead) && rest.starts_with(']');
-    quantity.whole && (is_mark || pattern!(r"\b(?:Fig(?:ure|\.)|Table|Ref\.|Eq\.)\s\(?$").is_match(lead))
+    quantity.whole && Unit::after_number(rest).is_none_or(|_| !rest.starts_with([' ', '%'])) && (is_mark || pattern!(r"(?i)\b(?:(?:fig|ref|eq|eqn|tab)s?\.|(?:figure|table|equation)s?)\s\(?(?:[0-9]{1,2}\)?(?:,|,? and|\s?-)\s?\(?)*$").is_match(lead))
 }
 
 /// In `$0.03 T^4$` the letter is more likely a symbol than a tesla.

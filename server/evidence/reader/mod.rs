@@ -92,16 +92,16 @@ impl Quantity {
         } else if let Some((unit, length)) = Unit::after_number(rest) {
             self.own_unit = unit;
             self.span.end += length;
-            // "7B" may be bytes, or billions.
-            self.units.extend(multiplier.filter(|_| suffix.map(str::len) == Some(length)).map(|factor| Unit::default().scaled(factor)));
+            // "7B" may be bytes or billions, and "5M" is molar unless things are counted.
+ let counts = suffix == Some("B") || pattern!(r"^.\s+(?:\p{L}{3,}s\b|model|param)").is_match(rest);
+            self.units.extend(multiplier.filter(|_| counts && suffix.map(str::len) == Some(length)).map(|factor| Unit::default().scaled(factor)));
         } else if pattern!(r"(?i)(?:factor\s+of\s+(?:(?:about|almost|nearly|over|at\s+least|at\s+most|more\s+than|less\s+than)\s+)?|(?:^|[a-z]\s)[×x])$").is_match(lead) {
             self.own_unit = Unit::times();
         }
         let rest = &text[self.span.end..];
         self.qualifier = Unit::qualifier(&text[self.span.clone()], rest, !self.own_unit.is_none());
         // "3 mm a year" is a rate, and "300 K a day later" is none.
-        let period = pattern!(r"^\s+(?:an?|each|every)\s+(second|minute|hour|day|week|month|year|decade|century)\b");
-        let rate = period.captures(rest).map(|found| self.own_unit.clone().with(&Unit::declared(&found[1]), -1));
+        let rate = unit::period(rest).map(|found| self.own_unit.clone().with(&Unit::declared(&found[1]), -1));
         self.units.extend(rate.into_iter().chain([self.own_unit.clone()]));
         self
     }

@@ -25,7 +25,7 @@ impl Plain {
             from = whole.end();
             let Some(math) = found.get(1).or(found.get(2)) else { continue };
             // "$5 or $10" names two prices, as it does for the renderer.
-            if pattern!(r"^\$[0-9][^$]*\$[0-9]").is_match(&written[whole.start()..]) {
+            if pattern!(r"^\$[0-9][^$\\]*\$[0-9]").is_match(&written[whole.start()..]) {
                 from = whole.start() + 1;
                 continue;
             }

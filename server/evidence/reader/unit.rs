@@ -49,8 +49,8 @@ const METRIC: &[(&str, &str, f64, Powers)] = &[
     ("Bq", "becquerel", 1.0, &[("Bq", 1)]),
     ("Ah", "", 3600.0, &[("A", 1), ("s", 1)]),
     ("Nm", "", 1.0, ENERGY),
-    ("bit", "bit", 1.0, &[("b", 1)]),
-    ("bp", "", 1.0, &[("b", 1)]),
+    ("bit", "bit", 1.0, &[("bit", 1)]),
+    ("bp", "", 1.0, &[("bp", 1)]),
     ("pc", "parsec", 1.0, &[("pc", 1)]),
     ("FLOP", "flop", 1.0, &[("FLOP", 1)]),
 ];
@@ -62,8 +62,8 @@ const PREFIXED: &[(&str, &str, &str, f64, Powers)] = &[
     ("C", "coulomb", "mμunpf", 1.0, &[("A", 1), ("s", 1)]),
     ("t", "tonne", "kMG", 1e3, MASS),
     ("yr", "year", "kMG", 12.0, &[("month", 1)]),
-    ("b", "base", "kMGT", 1.0, &[("b", 1)]),
-    ("bps", "", "kMGT", 1.0, &[("b", 1), ("s", -1)]),
+    ("b", "base", "kMGT", 1.0, &[("bp", 1)]),
+    ("bps", "", "kMGT", 1.0, &[("bit", 1), ("s", -1)]),
 ];
 const OTHERS: &[(&str, f64, Powers)] = &[
     ("min mins minute minutes", 60.0, TIME),
@@ -115,6 +115,11 @@ const PREFIXES: &[(&str, &str, f64)] = &[
     ("f", "femto", 1e-15),
 ];
 
+/// As in "3 mm a year", with the unit of time as its group.
+pub fn period(text: &str) -> Option<regex::Captures<'_>> {
+    pattern!(r"^\s+(?:an?|each|every)\s+(second|minute|hour|day|week|month|year|decade|century)\b").captures(text)
+}
+
 impl Default for Unit {
     fn default() -> Self {
         Self::of(1.0, &[])
@@ -153,9 +158,19 @@ impl Unit {
         if let Some(kind) = pattern!(r"(mol|wt|vol|at|mass)\.?\s?%$").captures(written) {
             return Some(Self::named(&kind[1].replace("mass", "wt")));
         }
-        if let Some(rate) = pattern!(r"^(?:\s?/\s?|\s+per\s+)(\p{L}+)").captures(rest) {
-            let per = Self::symbol(&rate[1]).unwrap_or_else(|| Self::named(rate[1].trim_end_matches('s')));
-            return Some(Self::default().with(&per, -1));
+        let (mut rates, mut after) = (Self::default(), rest);
+        let rate = pattern!(r"^(?:\s?/\s?|\s+(?:per|each|every)\s+(?:unit\s+)?)(\p{L}+)");
+        while let Some(found) = rate.captures(after).or_else(|| period(after)) {
+            let start = found.get(1).map_or(0, |word| word.start());
+            let unknown = || (Self::named(found[1].trim_end_matches('s')), 1, found[1].len());
+            let (per, power, length) = Self::factor(&after[start..]).unwrap_or_else(unknown);
+            (rates, after) = (rates.with(&per, -power), &after[start + length..]);
+        }
+        if !rates.is_none() {
+            return Some(rates);
+        }
+        if let Some(span) = pattern!(r"^[\s-](decade|centur)").captures(rest) {
+            return Some(Self::named(&span[1]));
         }
         let symbol = pattern!(
             r"^\s?(μ\p{L}{1,4}|\p{Ll}{1,2}\p{Lu}\p{Ll}{0,2}|\p{Lu}\p{Ll}{1,2}|\p{Lu}{1,2}\p{Ll}{1,3}\p{Lu}?|\p{Lu}/\p{L}{1,3})\b"

@@ -120,7 +120,7 @@ impl Check {
             };
             return Some(Bound {
                 direction: direction(*is_less),
-                limit: Value { unit, is_difference: value.is_difference, ..limit },
+                limit: Value { unit, may_be_difference: value.may_be_difference, ..limit },
                 holds_in_size,
             });
         }
@@ -142,7 +142,11 @@ fn is_shifted(measured: &Expression) -> bool {
         Expression::Number(number) => (operator == "*" && *number == 100.0) || (operator == "-" && *number == 1.0),
         _ => !side.names().is_empty(),
     };
-    let is_relative = operator == "/" && matches!(&sides[0], Expression::Call(name, _) if name == "abs" || name == "-");
+    let is_difference = |part: &&Expression| matches!(part, Expression::Call(name, _) if name == "-");
+    if operator == "abs" {
+        return sides.iter().any(|inner| !is_difference(&inner) && is_shifted(inner));
+    }
+    let is_relative = operator == "/" && sides[0].parts().iter().any(is_difference);
     matches!(operator.as_str(), "+" | "-" | "*" | "/") && !is_relative && !sides.iter().all(is_plain)
 }
 

@@ -24,8 +24,8 @@ pub struct Value {
     /// A literal or a parameter, which takes the unit of what it is compared with or added to.
     pub unit_is_open: bool,
     pub is_truth: bool,
-    /// A difference of temperatures converts between °C and K with no offset.
-    pub is_difference: bool,
+    /// Nothing tells whether `a - b` is a temperature or a difference of two, so it does not convert between °C and K.
+    pub may_be_difference: bool,
     pub uncertainty: Option<Reading>,
     pub axis: Option<Vec<f64>>,
 }
@@ -67,11 +67,10 @@ impl Value {
 
     /// The factor, and then the offset, that express it in `unit`.
     pub fn conversion_to(&self, unit: &Unit) -> Option<(f64, f64)> {
-        let offset = if self.is_difference { 0.0 } else { ZERO_CELSIUS };
         let (celsius, kelvin) = (Unit::named("°C"), Unit::named("K"));
         match (&self.unit, unit) {
-            pair if pair == (&kelvin, &celsius) => Some((1.0, -offset)),
-            pair if pair == (&celsius, &kelvin) => Some((1.0, offset)),
+            pair if pair == (&kelvin, &celsius) && !self.may_be_difference => Some((1.0, -ZERO_CELSIUS)),
+            pair if pair == (&celsius, &kelvin) && !self.may_be_difference => Some((1.0, ZERO_CELSIUS)),
             _ => self.factor_to(unit).map(|factor| (factor, 0.0)),
         }
     }

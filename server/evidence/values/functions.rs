@@ -87,10 +87,13 @@ fn zip(a: &Reading, b: &Reading, combine: impl Fn(f64, f64) -> f64) -> Result<Re
 /// Combines two values that must be in the same unit.
 fn alike(a: &Value, b: &Value, combine: impl Fn(f64, f64) -> f64) -> Outcome {
     let model = if a.unit_is_open { b } else { a };
-    let conversion = if a.unit_is_open || b.unit_is_open { Some((1.0, 0.0)) } else { b.conversion_to(&a.unit) };
+    let conversion = if a.unit_is_open || b.unit_is_open {
+        Some((1.0, 0.0))
+    } else {
+        b.conversion_to(&a.unit).filter(|(_, offset)| *offset == 0.0 || !a.may_be_difference)
+    };
     let (factor, offset) =
         conversion.ok_or_else(|| format!("the units {:?} and {:?} do not agree", a.unit_text, b.unit_text))?;
-    let offset = if a.is_difference { 0.0 } else { offset };
     let reading = zip(a.found()?, b.found()?, |a, b| combine(a, b * factor + offset))?;
     Ok(Value { axis: a.axis.clone().or_else(|| b.axis.clone()), ..like(model, reading) })
 }
@@ -102,15 +105,15 @@ fn add(a: &Value, b: &Value, sign: f64) -> Outcome {
     if is_one_beside_percent(a, b) || is_one_beside_percent(b, a) {
         return Err("beside a percentage, 1 could be 100% or 1%; write the one that you mean".to_owned());
     }
-    let is_difference =
-        if sign < 0.0 { a.is_difference || !b.is_difference } else { a.is_difference && b.is_difference };
-    Ok(Value { is_difference, ..alike(a, b, |a, b| a + sign * b)? })
+    // Either side could be a difference, so °C and K do not add.
+    let sum = alike(a, &Value { may_be_difference: true, ..b.clone() }, |a, b| a + sign * b)?;
+    Ok(Value { may_be_difference: sign < 0.0 || a.may_be_difference, ..sum })
 }
 
 /// Products and powers of a temperature mean something only on the absolute scale.
 fn multipliable(value: &Value) -> Outcome {
     match value.unit == Unit::named("°C") {
-        true if value.is_difference => Ok(value.clone().in_unit("K")),
+        true if value.may_be_difference => Ok(value.clone().in_unit("K")),
         true => Err("a value in °C cannot be multiplied, divided or raised; report it in K".to_owned()),
         false => without_percent(value),
     }
@@ -150,10 +153,9 @@ fn product(a: &Value, b: &Value, power: i32) -> Outcome {
     };
     let reading = zip(a.found()?, b.found()?, combine)?;
     let is_derived = !a.unit.is_none() && !b.unit.is_none();
-    // What a scaled difference, or a flux over a conductance, gives in K is a difference too.
-    let is_difference = is_derived || a.is_difference || b.is_difference;
+    let may_be_difference = is_derived || a.may_be_difference || b.may_be_difference;
     let (unit, axis) = (a.unit.with(&b.unit, power), a.axis.or(b.axis));
-    let value = without_percent(&Value { unit, unit_text, axis, is_difference, ..Value::plain(reading) })?;
+    let value = without_percent(&Value { unit, unit_text, axis, may_be_difference, ..Value::plain(reading) })?;
     Ok(if is_derived { tidied(value) } else { value })
 }
 
@@ -231,7 +233,7 @@ fn slope(x: &Value, y: &Value) -> Outcome {
     let variance = x.found()?.map(|_, x| (x - x_mean).powi(2));
     let total = |model: &Value, parts: Reading| Value {
         axis: None,
-        is_difference: true,
+        may_be_difference: true,
         ..like(model, Reading::Number(parts.numbers().iter().sum()))
     };
     product(&total(y, covariance), &total(x, variance), -1)
@@ -260,6 +262,6 @@ fn summarise(name: &str, list: &Value) -> Outcome {
         "diff" => Reading::List(numbers.windows(2).map(|pair| pair[1] - pair[0]).collect()),
         _ => return Err(format!("`{name}` is unknown; there are {KNOWN}")),
     };
-    let is_difference = list.is_difference || matches!(name, "std" | "diff");
-    Ok(Value { axis: None, is_truth: false, is_difference, ..like(list, reading) })
+    let may_be_difference = list.may_be_difference || matches!(name, "std" | "diff");
+    Ok(Value { axis: None, is_truth: false, may_be_difference, ..like(list, reading) })
 }

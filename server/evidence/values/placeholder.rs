@@ -13,6 +13,7 @@ use crate::{
         constants,
         reader::{Plain, Unit, before},
     },
+    paper::markup::{self, Piece},
     project::{ids::ExperimentId, records::*, state::State},
     text::{clip, join, pattern},
 };
@@ -288,8 +289,12 @@ pub fn value_at(text: &str, span: &Range<usize>, state: &State) -> String {
         return "(no value)".to_owned();
     };
     found.style.bound = found.style.bound.or(worded_bound(before(text, span.start)));
-    let in_math = text[..span.start].matches('$').count() % 2 == 1 && text[span.end..].contains('$');
-    found.in_prose(&text[span.end..], in_math)
+    found.in_prose(&text[span.end..], is_in_math(text, span))
+}
+
+fn is_in_math(text: &str, span: &Range<usize>) -> bool {
+    let marked = || markup::parse(&format!("{}\0{}", &text[..span.start], &text[span.end..]));
+    text.contains(['$', '\\']) && marked().iter().any(|piece| matches!(piece, Piece::Math(math) if math.contains('\0')))
 }
 
 pub fn cells(column: &Column, state: &State) -> Vec<String> {

@@ -6,6 +6,8 @@ use super::glyphs::Glyph;
 
 /// In points: how far the aligned edges of one column may differ.
 const ALIGNMENT: f64 = 1.5;
+/// In points. A table has a heading above its column, and a margin has none.
+const HEADING_REACH: f64 = 40.0;
 /// A column over less of the page's height than this may be a table's.
 const LEAST_SHARE: f64 = 0.3;
 
@@ -65,19 +67,22 @@ fn stands_beside_prose(column: &[&Number], glyphs: &[Glyph], page_height: f64) -
     let left = column.iter().map(|number| number.left).fold(f64::MAX, f64::min);
     let right = column.iter().map(|number| number.right).fold(f64::MIN, f64::max);
     let beside = || glyphs.iter().filter(|glyph| glyph.character != ' ' && heights.contains(&glyph.y));
-    let in_column = beside().filter(|glyph| glyph.x < right && glyph.x + glyph.width > left);
-    let intruders = in_column.filter(|glyph| !glyph.character.is_ascii_digit()).count();
+    let in_column = glyphs.iter().filter(|glyph| glyph.x < right && glyph.x + glyph.width > left);
+    let intruders: Vec<f64> = in_column.filter(|glyph| glyph.character.is_alphabetic()).map(|glyph| glyph.y).collect();
+    let has_heading = intruders.iter().any(|y| (0.0..HEADING_REACH).contains(&(heights.start() - y)));
+    let intruders = intruders.iter().filter(|y| heights.contains(y)).count();
     let letters = beside().filter(|glyph| glyph.character.is_alphabetic()).count();
     let is_long = heights.end() - heights.start() > LEAST_SHARE * page_height;
-    is_long && intruders * 2 < column.len() && letters * 3 > beside().count() * 2
+    is_long && !has_heading && intruders * 2 < column.len() && letters * 3 > beside().count() * 2
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn left_of(rows: usize, beside: &str) -> String {
-        let mut glyphs = Vec::new();
+    fn left_of(rows: usize, heading: &str, beside: &str) -> String {
+        let above = |character| Glyph { character, x: 25.0, y: 80.0, width: 5.0, size: 10.0, quarter_turns: 0 };
+        let mut glyphs: Vec<Glyph> = heading.chars().map(above).collect();
         for row in 0..rows {
             for (text, left) in [(format!("{}", 95 + row), 20.0), (beside.to_owned(), 45.0)] {
                 let y = 100.0 + 20.0 * row as f64;
@@ -99,8 +104,9 @@ mod tests {
     #[test]
     fn line_numbers_go_and_the_first_column_of_a_table_stays() {
         let prose = "the slab is 7 times as thick";
-        assert_eq!(left_of(20, prose), prose.repeat(20));
-        assert!(left_of(20, "0.25 0.75 high").contains("96"));
-        assert!(left_of(9, prose).contains("96"));
+        assert_eq!(left_of(20, "", prose), prose.repeat(20));
+        assert!(left_of(20, "", "0.25 0.75 high").contains("96"));
+        assert!(left_of(20, "T", prose).contains("96"));
+        assert!(left_of(9, "", prose).contains("96"));
     }
 }

@@ -13,6 +13,9 @@ use crate::{
     text::pattern,
 };
 
+/// A first page with less text than this may be a cover sheet.
+const COVER_BYTES: usize = 1500;
+
 #[derive(Default)]
 pub struct Title {
     /// The likeliest title first, then what else is set like one.
@@ -39,7 +42,9 @@ pub fn find(pages: &[Page], stated: &str) -> Title {
     let body = body_size(pages.iter().take(3).flat_map(Page::upright));
     let mut found = pages.iter().take(3).enumerate().map(|(index, page)| candidates(index, page, body));
     let mut candidates = found.find(|found| !found.is_empty()).unwrap_or_default();
-    let behind_cover = found.next().and_then(|next| next.into_iter().next());
+    let is_cover = |page: &Page| page.upright().map(|line| line.text.len()).sum::<usize>() < COVER_BYTES;
+    let behind_cover =
+        found.next().filter(|_| pages.first().is_some_and(is_cover)).and_then(|next| next.into_iter().next());
     let behind_cover = behind_cover.filter(|next| next.prominent && next.above_byline).map(|next| next.text);
     pass_over_banner(&mut candidates);
     let best = candidates.first();

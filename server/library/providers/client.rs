@@ -4,7 +4,7 @@ use std::{sync::Mutex, time::Duration};
 
 use anyhow::{Context, Result};
 use reqwest::{Response, Url, header::HeaderMap, redirect::Policy};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::{sync::OnceCell, time::Instant};
 
 use super::{arxiv, cache::Cache};
@@ -252,7 +252,15 @@ impl Client {
             return arxiv::parse(body).map(drop);
         }
         match serde_json::from_str::<Value>(body) {
-            Ok(reply) if reply.is_object() && reply["error"].is_null() && reply["status"] != "failed" => Ok(()),
+            Ok(reply)
+                if reply.is_object()
+                    && reply["error"].is_null()
+                    && reply["status"] != "failed"
+                    && reply["code"].is_null()
+                    && reply != json!({}) =>
+            {
+                Ok(())
+            }
             _ => Err(Fault::passing("sent a reply that cannot be read; try again later")),
         }
     }

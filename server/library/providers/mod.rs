@@ -18,12 +18,13 @@ use client::{Client, Provider};
 use futures_util::future::join_all;
 use serde::Serialize;
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
 use super::identity::{self, same_identifier, same_title, tidy, titles_agree};
 use crate::{
     project::records::{Reason, Record},
     settings::Settings,
-    text::{clip, join, named_enum},
+    text::{clip, join, named_enum, pattern},
 };
 
 /// The longest that one provider may take over one question, queueing and retries included.
@@ -149,9 +150,15 @@ impl Providers {
     }
 
     /// Whether `found` is empty because no provider could be asked or would answer.
-    pub fn all_failed(&self, found: &Found) -> bool {
+    pub fn all_failed(&self, query: &str, found: &Found) -> bool {
         let refused = found.errors.iter().any(|error| error.code == "empty_query");
-        found.results.is_empty() && (refused || found.errors.len() >= self.clients.len())
+        let can_answer = |client: &&Client| {
+            !is_identifier(query)
+                || client.provider
+                    != if identity::arxiv_id(query).is_some() { Provider::Crossref } else { Provider::Arxiv }
+        };
+        found.results.is_empty()
+            && (refused || found.errors.len() >= self.clients.iter().filter(can_answer).count().max(1))
     }
 
     /// Fetches a PDF from a public address, or from a host that the user configured.
@@ -201,12 +208,13 @@ async fn ask_one(client: &Client, question: Question<'_>) -> (Vec<Record>, Optio
 }
 
 fn is_identifier(query: &str) -> bool {
-    !query.trim().contains(' ') && (identity::doi(query).is_some() || identity::arxiv_id(query).is_some())
+    !pattern!(r"(?i)^\s*(?:doi|arxiv):\s*").replace(query, "").trim().contains(' ')
+        && (identity::doi(query).is_some() || identity::arxiv_id(query).is_some())
 }
 
 /// Hyphens match nothing at one provider, wildcards are an error at another, and capitals make operators at two.
 fn plain_words(query: &str) -> String {
-    let query = clip(query, 600);
+    let query: String = clip(query, 600).nfc().collect();
     let words = query.split(|c: char| !c.is_alphanumeric() && c != '.').map(|word| word.trim_matches('.'));
     let words = words.filter(|word| !word.is_empty() && !["AND", "OR", "NOT", "ANDNOT"].contains(word));
     join(words.take(MAX_QUERY_WORDS), " ").to_lowercase()

@@ -69,8 +69,22 @@ impl Options {
     pub fn patched(&self, patch: &Value) -> serde_json::Result<Self> {
         let mut options = json!(self);
         merge(&mut options, patch);
-        serde_json::from_value(options)
+        let options: Self = serde_json::from_value(options)?;
+        match stray_key(&json!(options), patch) {
+            Some(fault) => Err(serde::de::Error::custom(fault)),
+            None => Ok(options),
+        }
     }
+}
+
+/// What in a patch has no place in the options, and would otherwise be ignored.
+fn stray_key(options: &Value, patch: &Value) -> Option<String> {
+    let Value::Object(fields) = options else { return None };
+    let Value::Object(changes) = patch else { return Some(format!("{patch} is not an object")) };
+    changes.iter().filter(|(_, change)| !change.is_null()).find_map(|(key, change)| match fields.get(key) {
+        Some(field) => stray_key(field, change),
+        None => Some(format!("{key:?} is none of {}", crate::text::join(fields.keys(), ", "))),
+    })
 }
 
 fn difference(before: &Value, after: &Value) -> Value {
