@@ -1,12 +1,21 @@
 //! What the auditor is shown: the thing to judge and its evidence, and none of its author's reasoning.
 
-use std::{collections::BTreeSet, fmt::Write};
+use std::{collections::BTreeSet, fmt::Write, io::Read, sync::Arc};
 
 use super::{check_names, placeholders, show, values::Check};
 use crate::{
-    project::{event::Subject, folder::Folder, ids::*, records::*, state::State},
+    project::{
+        event::Subject,
+        folder::{Folder, open_regular},
+        ids::*,
+        records::*,
+        state::State,
+    },
     text::{clip, join, pattern},
 };
+
+const CLAIMS_FOR_TITLE: usize = 24;
+const INPUT_BYTES: u64 = 400;
 
 /// One text for the `subjects`, with their shared evidence once. The code is cut to what is left of `room` bytes.
 pub fn dossier(subjects: &[Subject], state: &State, folder: &Folder, room: usize) -> String {
@@ -36,7 +45,9 @@ pub fn dossier(subjects: &[Subject], state: &State, folder: &Folder, room: usize
                 experiments.extend(block.experiments.iter().copied());
                 sources.extend(block.sources.iter().copied());
                 if matches!(block.content, Content::Title { .. }) {
-                    claims.extend(state.supported.iter().rev().take(12).copied());
+                    let all = state.supported.iter().filter_map(|id| state.claims.get(id));
+                    let sentences = all.map(|claim| format!("- {}\n", claim.filled)).take(CLAIMS_FOR_TITLE);
+                    let _ = writeln!(text, "The paper's supported claims:\n{}", join(sentences, ""));
                 }
             }
         }
@@ -94,13 +105,18 @@ fn manuscript_context(state: &State) -> String {
         };
         Some(format!("- [{}] {}\n", block.content.anchor()?, clip(&body, 300)))
     });
-    let read: Vec<_> = state.sources.values().filter(|source| !source.pages_read.is_empty()).collect();
+    let claims = state.supported.iter().filter_map(|id| state.claims.get(id));
+    let quoted: BTreeSet<SourceId> = claims.flat_map(|claim| &claim.passages).map(|passage| passage.source).collect();
+    let is_read = |source: &&Arc<Source>| !source.pages_read.is_empty() || quoted.contains(&source.id);
+    let read: Vec<_> = state.sources.values().filter(is_read).collect();
+    let is_own = |origin: &String| ["file", "user", "example"].contains(&origin.as_str());
+    let searched = state.sources.values().filter(|source| !source.record.origins.iter().all(is_own)).count();
     let library = read
         .iter()
         .take(20)
         .map(|source| format!("- {} {}: {}\n", source.id, clip(&source.record.title, 90), source.reading()));
     format!(
-        "# Record of the study\n\n{} sources are known and {} were read in part or whole; {} experiments were designed.\n{}{}\n",
+        "# Record of the study\n\n{} sources are known, {searched} of them from literature searches, and {} were read or quoted; {} experiments were designed.\n{}{}\n",
         state.sources.len(),
         read.len(),
         state.experiments.len(),
@@ -147,7 +163,7 @@ fn describe_experiment(experiment: &Experiment, used: &BTreeSet<(ExperimentId, S
                 false => format!("moved by {}", join(movers, ", ")),
             }
         }));
-        facts.extend((!covered.contains(name)).then(|| "no check covers it".to_owned()));
+        facts.extend((!covered.contains(name)).then(|| "no check covers it in the design".to_owned()));
         let twins = measurements.iter().filter(|(other, found)| *other != name && found.value == measurement.value);
         facts.extend(twins.take(3).map(|(other, _)| format!("identical to {other}")));
         let _ = writeln!(text, "- {id}.{name} = {}; {}", show(measurement), join(facts, "; "));
@@ -165,7 +181,14 @@ fn code(experiment: &Experiment, folder: &Folder, room: usize) -> String {
         Ok(code) => format!("## {}\n{}\n", file.name(), String::from_utf8_lossy(&code)),
         Err(error) => format!("## {}\nCannot be shown: {error:#}\n", file.name()),
     });
-    let whole = join(listed, "");
+    let data =
+        attempt.inputs.iter().filter(|file| pattern!(r"^data/.*\.(?:csv|tsv|txt|dat|json)$").is_match(&file.path));
+    let beginnings = data.take(3).filter_map(|file| {
+        let mut start = Vec::new();
+        open_regular(&folder.path(&file.path)).ok()?.take(INPUT_BYTES).read_to_end(&mut start).ok()?;
+        Some(format!("## The start of {}\n{}\n", file.path, String::from_utf8_lossy(&start)))
+    });
+    let whole = join(listed.chain(beginnings), "");
     let cut = if whole.len() > room { "\n(The code is cut here. What you cannot see supports nothing.)" } else { "" };
     format!("# The code that ran for {}\n\n{}{cut}\n", experiment.id, clip(&whole, room))
 }

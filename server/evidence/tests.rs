@@ -120,6 +120,7 @@ fn a_typed_number_needs_the_same_quantity_in_its_passage() {
                 "$1/(1+3\\tau/4)$",
                 "$\\sigma T_1^4$",
                 "a third method",
+                "$1/W-1$",
                 "the upper half of it",
             ],
             &[

@@ -106,6 +106,9 @@ fn attach_paper(
     };
     if stores {
         let printed = reading.record;
+        if printed.title.is_empty() && text.is_some() && !state.sources.contains_key(&id) {
+            warning = Some("No title was found in it. Enter one on its page in the Lab.".to_owned());
+        }
         let stored = store_file(folder, id, file)?;
         let text = text
             .zip(text_hash)

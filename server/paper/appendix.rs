@@ -30,8 +30,7 @@ pub fn appendices(writer: &mut Writer) -> String {
         format!("\\section{{{heading}}}\n\n{}\n\n", if text.is_empty() { nothing } else { text.trim_end() })
     });
     let question = format!("The research question was: {}\n\n", defaults::question(state));
-    let start = if SupportedClaim::all(state).is_empty() { "" } else { "\\clearpage\n" };
-    format!("{start}\\appendix\n\\small\n\n{}", parts.concat().replacen("\n\n", &format!("\n\n{question}"), 1))
+    format!("\\clearfloats\n\\appendix\n\\small\n\n{}", parts.concat().replacen("\n\n", &format!("\n\n{question}"), 1))
 }
 
 /// The sound runs that supported claims rest on. Nothing that a model wrote about another run is printed.

@@ -7,7 +7,6 @@ use super::{
     document::figure_file,
     markup::{self, Piece},
     symbols,
-    writer::printed_blocks,
 };
 use crate::{
     evidence::SupportedClaim,
@@ -31,7 +30,9 @@ const FIGURE_ROOM: (f64, f64) = (453.0, 231.0);
 const FIGURE_SCALE: f64 = 0.55;
 
 pub fn lint(state: &State, folder: &Folder) -> Vec<Reason> {
-    let blocks = printed_blocks(state);
+    // A writer lints what it has just written, which has had no audit yet.
+    let placed = Section::ALL.iter().flat_map(|section| state.section(*section));
+    let blocks: Vec<&Block> = placed.filter(|block| !block.review.is_rejected()).map(AsRef::as_ref).collect();
     let mut found = Findings(Vec::new());
     citations(state, &blocks, &mut found);
     for block in &blocks {

@@ -72,7 +72,8 @@ impl<'a> Measured<'a> {
     }
 
     fn alignment(&self) -> char {
-        let is_number = |cell: &&String| pattern!(r"^(?:\$-\$)?[0-9]").is_match(cell);
+        let is_number =
+            |cell: &&String| pattern!(r"^(?:\$-\$)?[0-9]").is_match(cell) && !pattern!(r"[ -][a-z]{4}").is_match(cell);
         if self.cells.iter().skip(1).filter(is_number).count() * 2 >= self.cells.len() { 'R' } else { 'L' }
     }
 }

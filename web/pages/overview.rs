@@ -1,6 +1,6 @@
 //! A project at a glance: what it is doing, what it wants from the user, what is new and what it has cost.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use askama::Template;
 use askama_web::WebTemplate;
@@ -229,6 +229,10 @@ fn faults(visit: &Visit) -> Vec<Row> {
     if let Some(error) = state.last_render.as_ref().and_then(|render| render.error.as_ref()) {
         found.push(fault(&format!("The last render failed: {error}"), &format!("{base}/paper"), "See the paper"));
     }
+    for source in uncitable_sources(state).take(MAX_NEEDS) {
+        let text = format!("The paper cites {}, whose reference has no author.", source.id);
+        found.push(fault(&text, &format!("{base}/sources/{}#correct", source.id), "Correct the record"));
+    }
     if matches!(status, Status::Cancelled | Status::Complete) || state.is_scripted() {
         return found;
     }
@@ -242,6 +246,14 @@ fn faults(visit: &Visit) -> Vec<Row> {
     let troubles = visit.lab.providers().health();
     found.extend(troubles.iter().map(|trouble| fault(&format!("{}: {trouble}", trouble.code), "/setup", "Details")));
     found
+}
+
+/// A model cannot make up a reference, so only the user can complete one that a file did not give.
+fn uncitable_sources(state: &State) -> impl Iterator<Item = &Source> {
+    let claims = state.supported.iter().filter_map(|id| state.claims.get(id));
+    let cited: BTreeSet<_> = claims.flat_map(|claim| &claim.passages).map(|passage| passage.source).collect();
+    let sources = cited.into_iter().filter_map(|id| state.sources.get(&id)).map(AsRef::as_ref);
+    sources.filter(|source: &&Source| source.record.authors.is_empty() && !state.is_scripted())
 }
 
 fn gauges(state: &State) -> Vec<Gauge> {

@@ -173,6 +173,7 @@ fn may_be_coefficient(plain: &Plain, quantity: &Quantity) -> bool {
     let (written, rest) = (&plain.text[quantity.span.clone()], &plain.text[quantity.span.end..math.end]);
     pattern!(r"[0-9](?: ?[ABCFLMNTUVdghl]|hc|k[BT]|[A-Z][A-Z]|[a-z][A-IL-VX-Z][a-zA-Z])(?:\^-?[0-9])?(?:/\p{L}+)?$")
         .is_match(written)
+        || pattern!(r"^[0-9]+/\p{L}(?:-[0-9])?$").is_match(written)
         || (pattern!(r"[0-9] ?\p{L}(?:\^-?[0-9])?$").is_match(written) && pattern!(r"^\s*[\p{L}(^+-]").is_match(rest))
 }
 

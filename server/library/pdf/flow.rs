@@ -10,6 +10,8 @@ const MARGIN_ROWS: usize = 4;
 const MARGIN_SHARE: f64 = 0.2;
 /// Less small print than this is part of a formula.
 const SHORTEST_ASIDE: usize = 30;
+/// In bytes: a line in the middle of a paragraph is longer.
+const SHORTEST_PROSE: usize = 25;
 
 pub fn page_texts(pages: &[Page]) -> Vec<String> {
     let margins: Vec<[Vec<Row>; 2]> = pages.iter().map(|page| [margin(page, true), margin(page, false)]).collect();
@@ -34,7 +36,12 @@ pub fn page_texts(pages: &[Page]) -> Vec<String> {
         }
         kept.extend(page.lines.iter().zip(keep).filter(|(_, keep)| *keep).map(|(line, _)| (index, line)));
     }
-    move_asides(&mut kept);
+    let body = body_size(kept.iter().map(|(_, line)| *line));
+    let is_small = |line: &Line| line.size < 0.94 * body;
+    move_asides(&mut kept, is_small, |_| true);
+    // Labels and cells can be as large as the body. So can a displayed formula, which has no caption and must stay.
+    let is_label = |line: &Line| is_small(line) || (line.text.len() < SHORTEST_PROSE && !ends_sentence(line));
+    move_asides(&mut kept, is_label, |line| pattern!(r"^(?i:fig\.|figure|table) ?[0-9]+[.:| ]").is_match(&line.text));
     let mut texts = vec![String::new(); pages.len()];
     for lines in kept.chunk_by(|a, b| a.0 == b.0) {
         texts[lines[0].0] = paragraphs(&lines.iter().map(|(_, line)| *line).collect::<Vec<_>>());
@@ -43,16 +50,16 @@ pub fn page_texts(pages: &[Page]) -> Vec<String> {
 }
 
 /// Moves small print that interrupts a sentence, such as a caption or a footnote, to a sentence's end on its own page.
-fn move_asides(lines: &mut [(usize, &Line)]) {
-    let body = body_size(lines.iter().map(|(_, line)| *line));
-    let is_aside = |line: &Line| line.size < 0.94 * body;
+/// A run of such lines moves only if one of them `is_telling`.
+fn move_asides(lines: &mut [(usize, &Line)], is_aside: impl Fn(&Line) -> bool, is_telling: impl Fn(&Line) -> bool) {
     let mut start = 1;
     while start < lines.len() {
         let end = (start..lines.len()).find(|at| !is_aside(lines[*at].1)).unwrap_or(start);
         let ((page, before), (next_page, after)) = (lines[start - 1], lines[end]);
         let length: usize = lines[start..end].iter().map(|(_, line)| line.text.len()).sum();
         if length >= SHORTEST_ASIDE
-            && before.text.len() >= 25
+            && before.text.len() >= SHORTEST_PROSE
+            && lines[start..end].iter().any(|(_, line)| is_telling(line))
             && !ends_sentence(before)
             && after.text.starts_with(char::is_lowercase)
             && next_page <= page + 1
@@ -200,6 +207,20 @@ mod tests {
         let second = page(&[(300.0, 8.0, caption), (400.0, 10.0, "seven percent when it is made half as thick.")]);
         let text = page_texts(&[first, second]).join(" ");
         assert!(text.contains("rises by seven percent") && text.contains(note) && text.contains(caption), "{text}");
+    }
+
+    #[test]
+    fn the_labels_of_a_figure_do_not_break_a_sentence() {
+        let first = page(&[
+            (300.0, 10.0, "The slab is grey and its walls are black."),
+            (312.0, 10.0, "The flux through the slab rises by"),
+            (400.0, 12.0, "a"),
+            (500.0, 10.0, "0.2 0.4 0.6"),
+            (600.0, 8.0, "Fig. 1 The flux against the thickness"),
+        ]);
+        let second = page(&[(300.0, 10.0, "seven percent when it is made half as thick.")]);
+        let text = page_texts(&[first, second]).join(" ");
+        assert!(text.contains("rises by seven percent") && text.contains("0.2 0.4 0.6"), "{text}");
     }
 
     #[test]

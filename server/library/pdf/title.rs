@@ -52,6 +52,9 @@ pub fn find(pages: &[Page], stated: &str) -> Title {
         (rival.prominent && rival.above_byline) || best.is_some_and(|best| rival.score > 0.75 * best.score)
     };
     let rivals = candidates.iter().take(3).filter(is_rival);
+    // A paper may print no title at all, and a stray sentence must not end up in a list of references.
+    let is_prose = best.is_some_and(|best| !best.prominent && !best.above_byline && reads_as_prose(&best.text));
+    let rivals = rivals.filter(|_| !is_prose);
     let mut title = Title { readings: rivals.map(|rival| rival.text.clone()).collect(), place: best.map(|b| b.place) };
     if is_plausible(stated) && stated_is_better(stated, best, pages) {
         let key = letters(stated);
@@ -60,6 +63,9 @@ pub fn find(pages: &[Page], stated: &str) -> Title {
     }
     // A part of the title is not another reading of it: the whole may go on with "Part II".
     let whole = title.readings.first().map(|first| letters(first)).unwrap_or_default();
+    if whole.is_empty() {
+        return Title::default();
+    }
     let others = title.readings.split_off(title.readings.len().min(1)).into_iter().chain(behind_cover);
     title.readings.extend(others.filter(|other| !whole.contains(&letters(other))));
     title.readings.extend(best.into_iter().flat_map(|best| regroupings(best, &candidates)));
@@ -109,6 +115,10 @@ fn notice_label<'a>(page: &'a Page, title: Option<&Candidate>) -> Option<&'a str
         (line.y < 0.3 * page.height && erratum.is_match(&line.text)) || (is_above(line) && is_companion(&line.text))
     };
     page.upright().find(is_label).map(|line| line.text.as_str())
+}
+
+fn reads_as_prose(text: &str) -> bool {
+    text.split(' ').count() > 20 && (text.starts_with(char::is_lowercase) || pattern!(r"\p{Ll}{2}\. ").is_match(text))
 }
 
 fn is_plausible(stated: &str) -> bool {
@@ -256,6 +266,12 @@ mod tests {
         );
         assert!(readings(&[main, (182.0, 18.0, "Ada Stone and Bo Li")]).contains(&main.2.to_owned()));
         assert!(!readings(&[main, (182.0, 18.0, "Part Two")]).contains(&main.2.to_owned()));
+    }
+
+    #[test]
+    fn a_page_of_prose_has_no_title() {
+        let rows = [(100.0, 10.0, BODY), (112.0, 10.0, BODY)];
+        assert!(find(&[page(&rows)], "").readings.is_empty());
     }
 
     #[test]

@@ -11,6 +11,7 @@ use crate::{
     text::{clip, join},
 };
 
+const MAX_SCORES: usize = 60;
 const RESULTS: usize = 8;
 
 fn record_found(work: &mut Work, found: Found) -> Answer {
@@ -105,7 +106,10 @@ impl Tool for ScoreSources {
     const PURPOSE: &str = "Score sources from 0 to 5 for the question. From 3 they are read.";
 
     fn run(self, work: &mut Work) -> Answer {
-        let answers = self.scores.into_iter().take(40).map(|Score { source, score, reason }| {
+        if self.scores.len() > MAX_SCORES {
+            return Err(format!("Nothing was scored. Send at most {MAX_SCORES} scores in one call."));
+        }
+        let answers = self.scores.into_iter().map(|Score { source, score, reason }| {
             work.source(source)?;
             work.draft.push(Change::Scored { source, score: score.min(5), reason: clip(&reason, 300) });
             Ok(format!("{source} scored."))

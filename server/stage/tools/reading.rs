@@ -14,6 +14,7 @@ use crate::{
 /// The most that one reading returns, in bytes.
 const LONGEST_READING: usize = 24_000;
 const SHORTEST_READING: usize = 600;
+const MAX_NOTES: usize = 40;
 const MAX_WANTS: usize = 10;
 
 #[derive(Deserialize, JsonSchema)]
@@ -139,7 +140,10 @@ impl Tool for TakeNotes {
     const PURPOSE: &str = "Keep passages that matter. Each quote is checked against its source.";
 
     fn run(self, work: &mut Work) -> Answer {
-        let answers: Vec<Answer> = self.notes.into_iter().take(20).map(|noted| noted.take(work)).collect();
+        if self.notes.len() > MAX_NOTES {
+            return Err(format!("Nothing was taken. Send at most {MAX_NOTES} notes in one call."));
+        }
+        let answers: Vec<Answer> = self.notes.into_iter().map(|noted| noted.take(work)).collect();
         let text = join(answers.iter().map(|(Ok(line) | Err(line))| line), "\n");
         if answers.iter().all(Result::is_ok) { Ok(text) } else { Err(text) }
     }
