@@ -268,13 +268,13 @@ def test_a_full_disk_stops_a_project_with_its_cause_and_loses_nothing(
     project, lab = study.with_source(warrant), warrant.serve()
     project.run(3)
     for _ in range(4):
-        room = os.statvfs(disk)
-        (disk / "ballast").write_bytes(bytes(room.f_bavail * room.f_frsize))
+        with pytest.raises(OSError, match="No space"):
+            (disk / "ballast").write_bytes(bytes(namespace.DISK_BYTES + 1))
         lab.control(project, "resume")
         stopped = wait_for(lambda: (status := lab.status(project))["status"] != "running" and status)
         assert stopped["status"] == "paused" or "space" in stopped["reason"], stopped
         (disk / "ballast").unlink()
         project.run(3)
     assert project.run()["status"] == "complete" and project.do("verify")["ok"]
-    assert project.status()["wasted_stages"] == 0
+    assert [stage["summary"] for stage in project.stages() if stage["outcome"] != "finished"] == []
     assert_nothing_doubled(project)

@@ -42,7 +42,7 @@ impl Holder {
         self.owner.journal().note("Rendering the paper");
         let marker = self.folder().path(UNDER_WAY);
         tokio::fs::write(&marker, "").await?;
-        let render = paper::render(self.folder(), &self.state(), &self.shared.services.settings()).await;
+        let render = paper::render(self.folder(), &self.state(), &self.shared.services.settings()).await?;
         let recorded = render.clone();
         self.owner.commit_if(move |state| row(recorded, state).map(Some)).await?;
         tokio::fs::remove_file(&marker).await?;

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     project::{
-        folder::Folder,
+        folder::{Folder, is_disk_full},
         records::{FileRef, Render},
         state::State,
     },
@@ -38,12 +38,14 @@ pub const ARGUMENTS: [&str; 7] = [
     "-halt-on-error",
 ];
 
-pub async fn render(folder: &Folder, state: &State, settings: &Settings) -> Render {
+/// A fault of the paper is part of the `Render`. Only a full disk is an error.
+pub async fn render(folder: &Folder, state: &State, settings: &Settings) -> Result<Render> {
     let render =
         Render { row: state.last_row(), hash: state.head.clone(), revision: state.revision, ..Render::default() };
     match typeset(folder, state, settings).await {
-        Ok((pages, files)) => Render { pages, files, ..render },
-        Err(error) => Render { error: Some(without_paths(&format!("{error:#}"))), ..render },
+        Ok((pages, files)) => Ok(Render { pages, files, ..render }),
+        Err(error) if is_disk_full(&error) => Err(error.context("cannot store the paper; free some disk space")),
+        Err(error) => Ok(Render { error: Some(without_paths(&format!("{error:#}"))), ..render }),
     }
 }
 

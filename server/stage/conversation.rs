@@ -1,6 +1,6 @@
 //! The inner loop: the role calls tools until it ends its stage, or the controller ends it.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Duration};
 
 use super::{
     Cause, Halt,
@@ -72,6 +72,9 @@ pub async fn hold(mut work: Work, opening: Opening, toolkit: &'static Toolkit) -
         let (mut results, complaint);
         let (answered, deltas) = (reply.clone(), work.draft.deltas().len());
         (work, (results, complaint)) = work.aside(move |work| answer(work, &answered, toolkit, full)).await;
+        if let Some(message) = work.disk_fault.take() {
+            return Err(Halt { message, cause: Cause::Passing(Duration::ZERO) });
+        }
         malformed = if complaint.is_some() { malformed + 1 } else { 0 };
         if work.ending.is_some() {
             return Ok(work);

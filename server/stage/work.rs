@@ -1,6 +1,10 @@
 //! A stage in progress: its draft, and what its tools have done so far.
 
-use std::{collections::BTreeMap, sync::Arc, time::Instant};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+    time::Instant,
+};
 
 use tokio_util::sync::CancellationToken;
 
@@ -62,6 +66,8 @@ pub struct Work {
     pub image: Option<Vec<u8>>,
     /// Fires when the stage is dropped, which a tool's thread cannot otherwise see.
     pub stopped: CancellationToken,
+    /// Set when a tool meets a full disk, which is not for the model to mend.
+    pub disk_fault: OnceLock<String>,
 }
 
 impl Work {
@@ -88,6 +94,7 @@ impl Work {
             awaited: Vec::new(),
             image: None,
             stopped: CancellationToken::new(),
+            disk_fault: OnceLock::new(),
         }
     }
 
@@ -104,6 +111,14 @@ impl Work {
     pub fn wait<T>(&self, future: impl Future<Output = T>) -> Result<T, String> {
         let outcome = tokio::runtime::Handle::current().block_on(self.stopped.run_until_cancelled(future));
         outcome.ok_or_else(|| "The stage was stopped.".to_owned())
+    }
+
+    /// An error as the model is told it.
+    pub fn explain(&self, error: anyhow::Error) -> String {
+        if crate::project::folder::is_disk_full(&error) {
+            let _ = self.disk_fault.set(format!("{error:#}; free some disk space"));
+        }
+        format!("{error:#}")
     }
 
     pub fn log(&self, kind: &str, name: Option<&str>, text: &str) {

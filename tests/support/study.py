@@ -53,7 +53,9 @@ def write(turn: Turn) -> Answer:
 def review(turn: Turn) -> Answer:
     """A study of the literature alone."""
     if turn.role == "deep-reader":
-        return [NOTE, finish("analyze_result")] if turn.step else call("read_source", source="S1", page=1)
+        # On a second visit the note is refused as a duplicate.
+        steps = [call("read_source", source="S1", page=1)], [NOTE, finish("analyze_result")], [finish("analyze_result")]
+        return steps[min(turn.step, 2)]
     if turn.role == "analyst" and not turn.step:
         return [CLAIM, finish("draft_paper")]
     if turn.role == "paper-writer" and not turn.step:

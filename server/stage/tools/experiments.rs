@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Answer, Tool, explain, stated};
+use super::{Answer, Tool, stated};
 use crate::{
     experiment, library,
     project::{event::Change, ids::*, records::*},
@@ -69,7 +69,7 @@ impl Tool for RecordDesign {
         let hypothesis = self.hypothesis.filter(|id| work.draft.state.hypotheses.contains_key(id));
         let designed = Experiment {
             hypothesis,
-            ..experiment::designed(work.desk.owner.folder(), id, title, design).map_err(explain)?
+            ..experiment::designed(work.desk.owner.folder(), id, title, design).map_err(|error| work.explain(error))?
         };
         let lacking = experiment::lacking_inputs(work.desk.owner.folder(), &work.draft.state, &designed);
         let requests: Vec<String> = lacking
@@ -126,7 +126,9 @@ fn screen(work: &mut Work, code: &str) -> Result<(), String> {
     if code.len() > MAX_CODE_BYTES {
         return Err(format!("A file may have {MAX_CODE_BYTES} bytes. Move a part into a module."));
     }
-    let screening = work.wait(work.desk.services.workbench.screen(work.desk.owner.folder(), code))?.map_err(explain)?;
+    let screening = work
+        .wait(work.desk.services.workbench.screen(work.desk.owner.folder(), code))?
+        .map_err(|error| work.explain(error))?;
     let requests: Vec<String> = screening
         .missing_packages
         .iter()
@@ -162,7 +164,7 @@ fn try_script(work: &mut Work, id: ExperimentId, code: String) -> Answer {
     work.desk.owner.journal().doing(format!("Stage {}: trial run of {id}", work.number));
     let trial = work
         .wait(work.desk.services.workbench.trial(work.desk.owner.folder(), &experiment, &code))?
-        .map_err(explain)?;
+        .map_err(|error| work.explain(error))?;
     work.draft.push(Change::Trial(id));
     work.image = match trial.figure.filter(|_| work.model.sees_images) {
         Some(pdf) if pdf.starts_with(b"%PDF") => work.wait(library::picture_of(&pdf, 1))?.ok(),
@@ -267,7 +269,7 @@ impl Tool for WriteModule {
         folder
             .append(OWN_MODULES, format!("{}\n", sha256(&self.code)).as_bytes())
             .map_err(|error| error.to_string())?;
-        folder.store(&path, self.code.as_bytes()).map_err(explain)?;
+        folder.store(&path, self.code.as_bytes()).map_err(|error| work.explain(error))?;
         work.draft.push(Change::Text { path, text: self.code });
         Ok(format!("Saved. Scripts may `import {name}`."))
     }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Answer, Tool, explain, stated};
+use super::{Answer, Tool, stated};
 use crate::{
     library::{self, Direction, Found, Purpose},
     project::{event::Change, ids::*},
@@ -137,9 +137,11 @@ impl Tool for DownloadPdf {
             .pdf_url
             .as_ref()
             .ok_or(format!("{id} has no open PDF. If it is fundamental, use request_paper."))?;
-        let file = work.wait(work.desk.services.providers.download(url))?.map_err(explain)?;
-        let ingested = work.wait(library::ingest(file.path(), &format!("{id}.pdf")))?.map_err(explain)?;
-        library::attach(work.desk.owner.folder(), &mut work.draft, ingested, Some(id)).map_err(explain)?;
+        let file = work.wait(work.desk.services.providers.download(url))?.map_err(|error| work.explain(error))?;
+        let ingested =
+            work.wait(library::ingest(file.path(), &format!("{id}.pdf")))?.map_err(|error| work.explain(error))?;
+        library::attach(work.desk.owner.folder(), &mut work.draft, ingested, Some(id))
+            .map_err(|error| work.explain(error))?;
         Ok(describe::source(work.source(id)?))
     }
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Answer, Tool, explain};
+use super::{Answer, Tool};
 use crate::{
     paper,
     project::{ids::Id, plan, records::Section},
@@ -32,11 +32,12 @@ impl Show {
             among.get(&what.parse::<Id<LETTER>>().ok()?).map(show)
         }
         if ["data/", "lib/", "experiments/"].iter().any(|place| what.starts_with(place)) {
-            let size = folder.resolve(what).map_err(explain)?.metadata().map_or(0, |found| found.len());
+            let size =
+                folder.resolve(what).map_err(|error| work.explain(error))?.metadata().map_or(0, |found| found.len());
             return if size > LARGEST_FILE {
                 Err(format!("{what} is too large to show; read it in a script."))
             } else {
-                folder.read_text(what).map_err(explain)
+                folder.read_text(what).map_err(|error| work.explain(error))
             };
         }
         let listed = match what {

@@ -157,7 +157,3 @@ fn stated(text: &str, what: &str) -> Answer {
     let text = clip(&crate::text::one_line(text), 1500);
     if text.is_empty() { Err(format!("The {what} is empty.")) } else { Ok(text) }
 }
-
-fn explain(error: anyhow::Error) -> String {
-    format!("{error:#}")
-}

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Answer, Tool, explain, stated};
+use super::{Answer, Tool, stated};
 use crate::{
     library,
     project::{event::Change, ids::*, records::*},
@@ -42,7 +42,7 @@ impl Tool for ReadSource {
         if room < SHORTEST_READING {
             return Err("There is no room to read more. Take your notes, then yield.".to_owned());
         }
-        let pages = work.desk.shelf.pages(&source).map_err(explain)?;
+        let pages = work.desk.shelf.pages(&source).map_err(|error| work.explain(error))?;
         let first = self
             .page
             .filter(|page| *page > 0)
