@@ -2,6 +2,9 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use anyhow::Context;
+use tokio::runtime::{Builder, Runtime};
+
 /// Runs blocking work off the async runtime. A panic in it continues in the caller.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await {
@@ -43,3 +46,23 @@ pub fn end_with_parent(command: &mut std::process::Command) {
 
 #[cfg(not(target_os = "linux"))]
 pub fn end_with_parent(_: &mut std::process::Command) {}
+
+/// A second runtime, so that a request never queues behind the tasks of every running project.
+pub struct SideRuntime(Option<Runtime>);
+
+impl SideRuntime {
+    pub fn start() -> std::io::Result<Self> {
+        Ok(Self(Some(Builder::new_multi_thread().worker_threads(2).enable_all().build()?)))
+    }
+
+    pub async fn run<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> anyhow::Result<T> {
+        Ok(self.0.as_ref().context("the runtime has ended")?.spawn(work).await?)
+    }
+}
+
+impl Drop for SideRuntime {
+    /// An ordinary drop would block the task that does it.
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     lab::{Command, Lab, Project, Refusal},
     project::{derived, records::Status},
-    runtime::blocking,
+    runtime::{SideRuntime, blocking},
     setup,
     text::clip,
     web,
@@ -44,9 +44,9 @@ pub async fn serve(lab: &Lab, options: Serve, json: bool) -> Result<()> {
         say(&format!("warrant: {error:#}\nThe Lab starts anyway, and shows what is missing."));
     }
     let interrupted = interruption()?;
-    let server =
-        web::bind(lab.clone(), options.host.as_deref().unwrap_or("127.0.0.1"), options.port.unwrap_or(DEFAULT_PORT))
-            .await?;
+    let (pages, served) = (SideRuntime::start()?, lab.clone());
+    let (host, port) = (options.host.unwrap_or_else(|| "127.0.0.1".to_owned()), options.port.unwrap_or(DEFAULT_PORT));
+    let server = pages.run(async move { web::bind(served, &host, port).await }).await??;
     let url = server.url();
     Output::done(json!({"url": url}), format!("The Lab is at {url}")).print(json);
     tokio::spawn(lab.clone().watch_workspace());
@@ -63,7 +63,7 @@ pub async fn serve(lab: &Lab, options: Serve, json: bool) -> Result<()> {
             .spawn();
     }
     tokio::select! {
-        outcome = server.run() => outcome,
+        outcome = pages.run(server.run()) => outcome?,
         () = interrupted => Ok(()),
     }
 }

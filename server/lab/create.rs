@@ -126,7 +126,9 @@ impl Lab {
         let mut created = new.checked().map_err(Refusal::Invalid)?;
         created.options.model = Some(REPLAY.to_owned());
         let project = self.create_from(created).await?;
-        let holder = project.hold().await?.context("another process took the new project")?;
+        let held = project.clone();
+        let holding = self.0.shared.runtime.spawn(async move { held.hold().await });
+        let holder = holding.await.map_err(anyhow::Error::from)??.context("another process took the new project")?;
         for name in &STUDY.sources {
             let copy = blocking(move || -> Result<_> {
                 let copy = tempfile::NamedTempFile::new()?;

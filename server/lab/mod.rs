@@ -25,7 +25,10 @@ use anyhow::Result;
 pub use command::{Command, NewProject, Refusal, Upload};
 pub use project::Project;
 use serde_json::{Value, json};
-use tokio::sync::{OnceCell, watch};
+use tokio::{
+    runtime::Handle,
+    sync::{OnceCell, watch},
+};
 use tokio_util::sync::CancellationToken;
 
 pub use crate::project::journal::Heartbeat;
@@ -66,6 +69,8 @@ pub enum Duty {
 struct Shared {
     services: Arc<Services>,
     duty: Duty,
+    /// Where projects work, also when a page's own runtime opens one or sends it a command.
+    runtime: Handle,
     changes: watch::Sender<u64>,
     closing: CancellationToken,
     /// Read-locked while a command from another process is carried out.
@@ -89,6 +94,7 @@ impl Lab {
         let shared = Shared {
             services: Arc::new(Services::new(settings)?),
             duty,
+            runtime: Handle::current(),
             changes: watch::Sender::new(0),
             closing: CancellationToken::new(),
             serving: Default::default(),

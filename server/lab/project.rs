@@ -89,7 +89,7 @@ impl Project {
         let is_gone = AtomicBool::new(false);
         let project = Self(Arc::new(Inner { shared, id, folder, shelf, journal, published, access, is_gone }));
         if project.0.shared.duty != Duty::Command {
-            tokio::spawn(tending::tend(project.clone(), project.0.shared.clone()));
+            project.0.shared.runtime.spawn(tending::tend(project.clone(), project.0.shared.clone()));
         }
         Ok(project)
     }
@@ -136,7 +136,7 @@ impl Project {
     pub async fn send(&self, command: Command) -> Result<Value, Refusal> {
         let (project, began) = (self.clone(), Instant::now());
         // A command runs to its end even if whoever sent it goes away.
-        let sending = tokio::spawn(async move {
+        let sending = self.0.shared.runtime.spawn(async move {
             loop {
                 if let Some(holder) = project.hold().await? {
                     return holder.execute(command).await;

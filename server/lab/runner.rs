@@ -20,7 +20,7 @@ use crate::{
         records::*,
         state::State,
     },
-    runtime::blocking,
+    runtime::{blocking, briefly},
     stage::{self, Cause, Halt},
     text::{clip, join},
 };
@@ -98,7 +98,7 @@ async fn work(holder: &Arc<Holder>) -> Result<(), Halt> {
 async fn observe(holder: &Holder, mut inputs: InputWatch) -> anyhow::Result<(InputWatch, World)> {
     let (folder, state, can_search) =
         (holder.folder().clone(), holder.state(), holder.shared.services.providers.enabled());
-    let (inputs, edited, others, lacking_inputs) = blocking(move || {
+    let (inputs, edited, others, lacking_inputs) = briefly(move || {
         let edited = !edits::unseen(&folder, &state)?.is_empty();
         let mut others: Vec<Change> = inputs.outdated(&folder, &state).into_iter().map(Change::Outdated).collect();
         let has_arrived =
@@ -119,8 +119,7 @@ async fn observe(holder: &Holder, mut inputs: InputWatch) -> anyhow::Result<(Inp
             .map(|found| found.id)
             .collect();
         anyhow::Ok((inputs, edited, others, lacking))
-    })
-    .await?;
+    })?;
     if edited {
         record_edits(holder).await?;
     }

@@ -99,6 +99,12 @@ impl Owner {
         outcome.await.unwrap_or_else(|_| Err(anyhow!("the project's ledger is closed; start Warrant again")))
     }
 
+    /// Puts the event ahead of every later commit, and does not wait to hear how it went.
+    pub fn commit_soon(&self, event: Event) {
+        let (done, _) = oneshot::channel();
+        let _ = self.commits.send(Commit { make: Box::new(|_| Ok(Some(event))), held: Box::new(()), done });
+    }
+
     /// Fails if the ledger is no longer the folder's.
     pub async fn check_ledger(&self) -> Result<()> {
         self.commit_if(|_| Ok(None)).await

@@ -60,7 +60,8 @@ impl Meter {
 }
 
 async fn settle(in_flight: &mut Option<InFlight>, owner: &Owner) -> Result<()> {
-    if let Some(InFlight { calls_before, reservation }) = in_flight.clone() {
+    let is_uncharged = |call: &&InFlight| owner.state().spent.calls == call.calls_before;
+    if let Some(InFlight { calls_before, reservation }) = in_flight.as_ref().filter(is_uncharged).cloned() {
         let call = ModelCall {
             error: Some("Cut off before its reply, and charged at its reservation.".to_owned()),
             ..reservation
@@ -191,7 +192,7 @@ async fn call(work: &Work, request: &Request, reservation: &ModelCall) -> Result
             )
         }
     };
-    owner.commit(Event::ModelCall(Box::new(charge))).await?;
-    *in_flight = None;
+    // The tools run while the row reaches the disk. No further call is made before `settle` has seen it there.
+    owner.commit_soon(Event::ModelCall(Box::new(charge)));
     Ok(outcome)
 }
