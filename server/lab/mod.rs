@@ -50,7 +50,7 @@ pub struct Estimate {
 }
 
 /// The mean stage of the pilot studies in docs/figures.md.
-pub const STAGE_ESTIMATE: Estimate = Estimate { input_tokens: 12_700, output_tokens: 1_200 };
+pub const STAGE_ESTIMATE: Estimate = Estimate { input_tokens: 11_500, output_tokens: 600 };
 const CHECKS_STAY_FRESH: Duration = Duration::from_secs(30);
 const SCAN_INTERVAL: Duration = Duration::from_secs(1);
 
