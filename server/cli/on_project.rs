@@ -105,9 +105,7 @@ pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
             (Command::Claim { offer: Offer { text, quotes, checks: check } }, output::judged)
         }
         OnProject::Withdraw { claim, why, .. } => {
-            let resting =
-                state.manuscript().filter(|block| block.review.is_supported() && block.claims.contains(&claim));
-            resting.for_each(|block| {
+            state.supported_blocks_citing(claim).for_each(|block| {
                 output::say(&format!(
                     "{} of the {} section cites {claim}, and leaves the paper.",
                     block.id, block.section

@@ -105,8 +105,7 @@ fn manuscript_context(state: &State) -> String {
         };
         Some(format!("- [{}] {}\n", block.content.anchor()?, clip(&body, 300)))
     });
-    let claims = state.supported.iter().filter_map(|id| state.claims.get(id));
-    let quoted: BTreeSet<SourceId> = claims.flat_map(|claim| &claim.passages).map(|passage| passage.source).collect();
+    let quoted = state.sources_of_supported_claims();
     let is_read = |source: &&Arc<Source>| !source.pages_read.is_empty() || quoted.contains(&source.id);
     let read: Vec<_> = state.sources.values().filter(is_read).collect();
     let is_own = |origin: &String| ["file", "user", "example"].contains(&origin.as_str());

@@ -139,14 +139,18 @@ impl Model {
             Provider::Compat => Arc::new(Chat::new(server()?, model, None, native_tools)),
             Provider::ClaudeCli => Arc::new(ClaudeCli { model: model.into(), silence }),
         };
-        Ok(Self { name: name.into(), context, max_output: (context / 4).min(MAX_OUTPUT), sees_images, price, protocol })
+        Ok(Self { name: name.into(), context, max_output: output_limit(context), sees_images, price, protocol })
     }
 
     /// With half the window, for a server that turns out to have less than was assumed.
     pub fn narrowed(self) -> Option<Self> {
         let context = (self.context / 2).max(MIN_CONTEXT);
-        (context < self.context).then(|| Self { context, max_output: (context / 4).min(MAX_OUTPUT), ..self })
+        (context < self.context).then(|| Self { context, max_output: output_limit(context), ..self })
     }
+}
+
+fn output_limit(context: u32) -> u32 {
+    (context / 4).min(MAX_OUTPUT)
 }
 
 fn endpoint(provider: Provider, settings: &Settings, silence: Duration) -> Result<Endpoint> {

@@ -198,6 +198,16 @@ impl State {
         Section::ALL.iter().flat_map(|section| self.section(*section))
     }
 
+    /// The blocks that would leave the paper if this claim did.
+    pub fn supported_blocks_citing(&self, claim: ClaimId) -> impl Iterator<Item = &Arc<Block>> {
+        self.manuscript().filter(move |block| block.review.is_supported() && block.claims.contains(&claim))
+    }
+
+    pub fn sources_of_supported_claims(&self) -> BTreeSet<SourceId> {
+        let claims = self.supported.iter().filter_map(|id| self.claims.get(id));
+        claims.flat_map(|claim| &claim.passages).map(|passage| passage.source).collect()
+    }
+
     /// Claims that a block of the manuscript rests on, or will if it is accepted.
     pub fn placed_claims(&self) -> BTreeSet<ClaimId> {
         let live = self.manuscript().filter(|block| !block.review.is_rejected());

@@ -121,7 +121,7 @@ async fn show(visit: Visit) -> Served<ClaimPage> {
 }
 
 fn removal_warning(state: &State, claim: &Claim) -> String {
-    let resting = state.manuscript().filter(|block| block.review.is_supported() && block.claims.contains(&claim.id));
+    let resting = state.supported_blocks_citing(claim.id);
     match join(resting.map(|block| format!("{} ({})", block.id, block.section)), ", ") {
         blocks if blocks.is_empty() => format!("Take {} out of the paper?", claim.id),
         blocks => {

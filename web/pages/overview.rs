@@ -1,6 +1,6 @@
 //! A project at a glance: what it is doing, what it wants from the user, what is new and what it has cost.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use askama::Template;
 use askama_web::WebTemplate;
@@ -250,8 +250,7 @@ fn faults(visit: &Visit) -> Vec<Row> {
 
 /// A model cannot make up a reference, so only the user can complete one that a file did not give.
 fn uncitable_sources(state: &State) -> impl Iterator<Item = &Source> {
-    let claims = state.supported.iter().filter_map(|id| state.claims.get(id));
-    let cited: BTreeSet<_> = claims.flat_map(|claim| &claim.passages).map(|passage| passage.source).collect();
+    let cited = state.sources_of_supported_claims();
     let sources = cited.into_iter().filter_map(|id| state.sources.get(&id)).map(AsRef::as_ref);
     sources.filter(|source: &&Source| source.record.authors.is_empty() && !state.is_scripted())
 }

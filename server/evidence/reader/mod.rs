@@ -93,8 +93,9 @@ impl Quantity {
             self.own_unit = unit;
             self.span.end += length;
             // "7B" may be bytes or billions, and "5M" is molar unless things are counted.
- let counts = suffix == Some("B") || pattern!(r"^.\s+(?:\p{L}{3,}s\b|model|param)").is_match(rest);
-            self.units.extend(multiplier.filter(|_| counts && suffix.map(str::len) == Some(length)).map(|factor| Unit::default().scaled(factor)));
+            let counts = suffix == Some("B") || pattern!(r"^.\s+(?:\p{L}{3,}s\b|model|param)").is_match(rest);
+            let factor = multiplier.filter(|_| counts && suffix.map(str::len) == Some(length));
+            self.units.extend(factor.map(|factor| Unit::default().scaled(factor)));
         } else if pattern!(r"(?i)(?:factor\s+of\s+(?:(?:about|almost|nearly|over|at\s+least|at\s+most|more\s+than|less\s+than)\s+)?|(?:^|[a-z]\s)[×x])$").is_match(lead) {
             self.own_unit = Unit::times();
         }

@@ -66,7 +66,7 @@ pub fn find(pages: &[Page], stated: &str) -> Title {
     if whole.is_empty() {
         return Title::default();
     }
-    let others = title.readings.split_off(title.readings.len().min(1)).into_iter().chain(behind_cover);
+    let others = title.readings.split_off(1).into_iter().chain(behind_cover);
     title.readings.extend(others.filter(|other| !whole.contains(&letters(other))));
     title.readings.extend(best.into_iter().flat_map(|best| regroupings(best, &candidates)));
     if let Some(label) = pages.first().and_then(|page| notice_label(page, best))
