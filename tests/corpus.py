@@ -2,7 +2,8 @@
 """Measures Warrant on a folder of other people's material, and fails on a missed accuracy target.
 
 FOLDER holds cases/{claims,citation-integrity}.jsonl, pdfs/ with titles.tsv and quotes.tsv,
-services/recordings/ with index.tsv, and tools/babbler.py. WARRANT_BINARY names the binary.
+services/recordings/ with index.tsv, tools/babbler.py, and in released/ the project folders of earlier
+releases, which are checked on copies. WARRANT_BINARY names the binary.
 """
 
 import argparse
@@ -20,14 +21,17 @@ import unicodedata
 import urllib.request
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 from xml.etree import ElementTree
 
+from support import released_folder
 from support.mock_http import Answer, Asked, MockServer, as_json
+from support.model import ScriptedModel
+from support.workspace import Workspace as Isolated
 
 BINARY = Path(os.environ.get("WARRANT_BINARY", Path(__file__).parents[1] / "target/debug/warrant")).resolve()
 NONSENSE_STAGES = 100
@@ -323,8 +327,24 @@ def nonsense(folder: Path, scratch: Path) -> Iterator[Figure]:
     yield Figure(name, len(demands), [fault for fault, met in demands.items() if not met])
 
 
+def released(folder: Path, scratch: Path) -> Iterator[Figure]:
+    projects = sorted(path for path in folder.glob("released/*") if path.is_dir())
+    if not projects:
+        yield Figure("released project folders", 1, [f"there is none in {folder / 'released'}"])
+    for project in projects:
+        root, cache = (Path(tempfile.mkdtemp(dir=scratch)) for _ in range(2))
+        with closing(ScriptedModel()) as model, closing(Isolated(root, cache)) as workspace:
+            workspace.env |= model.settings
+            try:
+                demands = released_folder.Check(workspace, model, project).run()
+            except AssertionError as refusal:
+                demands = {f"a command failed: {refusal}": False}
+        faults = [fault for fault, met in demands.items() if not met]
+        yield Figure(f"demands on the released folder {project.name}", len(demands), faults)
+
+
 def main() -> int:
-    measures = {measure.__name__: measure for measure in (nonsense, claims, papers, requests, recordings)}
+    measures = {measure.__name__: measure for measure in (nonsense, released, claims, papers, requests, recordings)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--only", choices=measures, action="append")
