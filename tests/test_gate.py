@@ -223,7 +223,9 @@ def test_a_refusal_says_what_would_mend_it(desk: Desk, text: str, checks: list[s
 
 def test_dividing_by_a_thousand_does_not_keep_the_unit(desk: Desk) -> None:
     answer = desk.offer("The flux comes to {{E1.flux / 1000}}.")
-    assert answer["status"] == "rejected" or "kW" in answer["text"]
+    assert codes(answer) == {"smuggled_number"} and "| kW" in said(answer)
+    converted = desk.offer("The flux comes to {{E1.flux | kW/m^2}}.")
+    assert (converted["status"], converted["text"]) == ("candidate", "The flux comes to 1.297 ± 0.012 kW/m^2.")
 
 
 def test_a_misquote_is_shown_the_nearest_sentence(desk: Desk) -> None:
