@@ -1,14 +1,14 @@
 //! Warrant: a local web lab for long research projects. docs/architecture.md explains the layout.
 
 mod cli;
-mod controller;
+mod demo;
 mod evidence;
 mod experiment;
 mod lab;
 mod library;
 mod model;
 mod paper;
-mod project;
+mod programs;
 mod ralph;
 mod runtime;
 mod sandbox;
@@ -16,9 +16,12 @@ mod scratch;
 mod settings;
 mod setup;
 mod stage;
+mod store;
+mod study;
 #[cfg(test)]
 mod testing;
 mod text;
+mod verify;
 #[path = "../web/mod.rs"]
 mod web;
 

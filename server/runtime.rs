@@ -17,7 +17,7 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 
 /// Like `blocking`, for work of about a millisecond. The runtime's other tasks move to another thread and this one
 /// stays, which spares the loop two thread switches each time.
-pub fn briefly<T>(work: impl FnOnce() -> T) -> T {
+pub fn block_in_place<T>(work: impl FnOnce() -> T) -> T {
     tokio::task::block_in_place(work)
 }
 

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{Served, fields::parse_json, visit::Visit};
 use crate::{
     lab::{Command, Lab, Refusal},
-    project::derived,
+    store::derived,
 };
 
 pub fn routes() -> Router<Lab> {

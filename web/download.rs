@@ -16,8 +16,8 @@ use super::{Served, fields::Fields, view::extension, visit::Visit};
 use crate::{
     lab::{Command, Lab, Refusal},
     paper,
-    project::folder::open_regular,
     runtime::blocking,
+    store::folder::open_regular,
 };
 
 pub const PAPER: &str = "paper/main.pdf";

@@ -20,9 +20,9 @@ use super::{Served, guard::text, visit::Visit};
 use crate::{
     lab::{Command, Lab, Refusal, Upload},
     library::MAX_FILE_BYTES,
-    project::folder::safe_name,
     runtime::blocking,
     scratch::Scratch,
+    store::folder::safe_name,
 };
 
 /// Leaves room for multipart headers around a file of the largest size.

@@ -11,10 +11,8 @@ use imbl::OrdMap;
 use super::{Served, fields::Fields, view::base};
 use crate::{
     lab::{Lab, Project, Refusal},
-    model::REPLAY,
-    project::{
-        ids::Id,
-        records::{Review, Standing},
+    study::{
+        record::{Id, REPLAY, Review, Standing},
         state::State,
     },
     text::clip,

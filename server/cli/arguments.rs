@@ -4,10 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::{
-    controller::{Phase, Role},
-    project::{ids::*, records::*},
-};
+use crate::study::record::*;
 
 /// A local web lab that runs long research projects with a language model, and keeps the evidence for every claim.
 ///

@@ -16,13 +16,14 @@ use self::{
     output::Output,
 };
 use crate::{
-    evidence,
     lab::{Duty, Lab, NewProject, Refusal},
     model::Model,
-    project::{derived, folder::Folder, ids::ProjectId, ledger, state::State},
     runtime::blocking,
     settings::Settings,
     setup,
+    store::{derived, folder::Folder, ledger},
+    study::{record::ProjectId, state::State},
+    verify::verify,
 };
 
 pub fn main() -> ExitCode {
@@ -99,7 +100,7 @@ async fn act(lab: Lab, action: Action, json: bool) -> Result<Option<Output>> {
         Action::Verify { project, rerun } => {
             let workspace = lab.settings().workspace();
             let folder = blocking(move || locate(&workspace, &project)).await?;
-            output::report(&evidence::verify(&folder, rerun.then(|| lab.workbench())).await)
+            output::report(&verify(&folder, rerun.then(|| lab.workbench())).await)
         }
         Action::OnProject(action) => on_project::act(&lab.project(action.id()).await?, action).await?,
     }))

@@ -10,12 +10,13 @@ use super::{
     output::{self, Output, field},
 };
 use crate::{
-    evidence,
     lab::{Command, Project, Upload},
     paper,
-    project::{constitution, derived, records::*},
     runtime::blocking,
+    store::derived,
+    study::{record::*, state::constitution},
     text::{counted, decode, join, one_line},
+    verify::verify,
 };
 
 const MAX_INPUT_BYTES: u64 = 1 << 20;
@@ -136,8 +137,8 @@ pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
             })
         }
         OnProject::Find { query, .. } => {
-            let shelf = project.shelf().clone();
-            let passages = blocking(move || shelf.search(&state, &query.join(" "), PASSAGES)).await;
+            let source_texts = project.source_texts().clone();
+            let passages = blocking(move || source_texts.search(&state, &query.join(" "), PASSAGES)).await;
             let lines = passages
                 .iter()
                 .map(|passage| format!("{}, {}: {}", passage.source, passage.place(), one_line(&passage.text)));
@@ -164,7 +165,7 @@ pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
         OnProject::Export { out, with_sources, .. } => {
             project.send(Command::Render { wait: true }).await?;
             let (state, zip) = (project.state(), out.to_string_lossy().into_owned());
-            let report = evidence::verify(&folder, None).await;
+            let report = verify(&folder, None).await;
             report.problems.iter().for_each(|problem| output::say(&format!("The export will not verify: {problem}")));
             blocking(move || paper::export(&folder, &state, &out, with_sources)).await?;
             return Ok(Output { ok: report.ok, ..Output::done(json!({"zip": zip, "problems": report.problems}), zip) });

@@ -5,10 +5,10 @@ use std::{io::Write, process::ExitCode};
 use serde_json::{Value, json};
 
 use crate::{
-    evidence::Report,
     library::Found,
     setup::Check,
     text::{clip, counted, join},
+    verify::Report,
 };
 
 pub struct Output {
@@ -180,7 +180,7 @@ pub fn attached(answers: Value) -> Output {
 }
 
 pub fn experiment(answer: Value) -> Output {
-    let measurements: crate::project::records::Measurements =
+    let measurements: crate::study::record::Measurements =
         serde_json::from_value(answer["measurements"].clone()).unwrap_or_default();
     let (id, ok) = (answer["id"].as_str().unwrap_or("The design"), answer["sound"] == true);
     let lines = measurements

@@ -16,9 +16,11 @@ use super::{
 };
 use crate::{
     lab::{Command, Lab, Project, Refusal},
-    project::{derived, records::Status},
+    programs::python,
     runtime::{SideRuntime, blocking},
     setup,
+    store::derived,
+    study::record::Status,
     text::clip,
     web,
 };
@@ -90,7 +92,7 @@ pub async fn demo(lab: &Lab) -> Result<Output> {
 pub async fn run(lab: &Lab, project: &Project, stages: Option<u32>) -> Result<Output> {
     let mut interrupted = std::pin::pin!(interruption()?);
     let settings = lab.settings();
-    if let Err(error) = blocking(move || setup::python(&settings)).await {
+    if let Err(error) = blocking(move || python(&settings)).await {
         say(&format!("Experiments cannot run: {error:#}"));
     }
     let mut progress = Progress {

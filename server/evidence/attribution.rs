@@ -2,7 +2,7 @@
 
 use super::quote;
 use crate::{
-    project::records::Reason,
+    study::record::{Code, Reason},
     text::{clip, has_word, pattern},
 };
 
@@ -24,7 +24,7 @@ pub fn judge(text: &str, known: &str) -> Vec<Reason> {
                 "The quotation \"{}\" is in no cited passage. Quote exactly, or drop the quotation marks.",
                 clip(quoted, 80)
             );
-            reasons.push(Reason::new("unsupported_quotation", message));
+            reasons.push(Reason::new(Code::UnsupportedQuotation, message));
         }
     }
     let reference = pattern!(
@@ -39,7 +39,7 @@ pub fn judge(text: &str, known: &str) -> Vec<Reason> {
                 "\"{}\" refers to work that is not among the cited sources. Cite a claim or a source by its ID; the bibliography is built from the library.",
                 clip(&found[0], 80)
             );
-            reasons.push(Reason::new("unknown_reference", message));
+            reasons.push(Reason::new(Code::UnknownReference, message));
         }
     }
     reasons

@@ -10,11 +10,11 @@ use super::{
     values::{Check, Placeholder, Reference, cells, fill},
 };
 use crate::{
-    paper::{
-        check_math,
-        markup::{Piece, parse},
+    study::{
+        markup::{Piece, math::check_math, parse},
+        record::*,
+        state::State,
     },
-    project::{ids::*, records::*, state::State},
     text::{clip, join, pattern},
 };
 
@@ -63,7 +63,7 @@ impl Contents {
                         let message = format!(
                             "The text beside {{{{{id}}}}} changes a number in it. Set the claim off as a sentence of its own."
                         );
-                        self.reasons.push(Reason::new("altered_placeholder", message));
+                        self.reasons.push(Reason::new(Code::AlteredPlaceholder, message));
                     }
                     text += " ; ";
                 }
@@ -79,7 +79,7 @@ impl Contents {
 
     fn check_math(&mut self, math: &str) {
         if let Err(why) = check_math(math) {
-            self.reasons.push(Reason::new("bad_math", format!("The math `{}` is refused: {why}", clip(math, 60))));
+            self.reasons.push(Reason::new(Code::BadMath, format!("The math `{}` is refused: {why}", clip(math, 60))));
         }
     }
 }
@@ -88,7 +88,7 @@ impl Gate<'_> {
     /// The block with its references resolved: rejected, or a candidate for the audit.
     pub fn block(&self, mut block: Block) -> Block {
         if block.content.as_written().len() > MAX_BLOCK_BYTES {
-            let reason = Reason::new("too_long", format!("A block may have {MAX_BLOCK_BYTES} bytes. Split it."));
+            let reason = Reason::new(Code::TooLong, format!("A block may have {MAX_BLOCK_BYTES} bytes. Split it."));
             let content = Content::Paragraph { text: clip(&block.content.as_written(), MAX_BLOCK_BYTES) };
             return Block { content, review: Review::refused(vec![reason]), ..block };
         }
@@ -157,13 +157,13 @@ impl Gate<'_> {
         let lost =
             block.claims.iter().filter(|id| !state.supported.contains(*id) && !state.pending_claims.contains(*id));
         let mut reasons: Vec<Reason> = lost
-            .map(|id| Reason::new("claim_lost", format!("{id} is not a supported paper claim. Cite one that is.")))
+            .map(|id| Reason::new(Code::ClaimLost, format!("{id} is not a supported paper claim. Cite one that is.")))
             .collect();
         for id in &block.sources {
             match state.sources.get(id) {
-                None => reasons.push(Reason::new("unknown_source", format!("There is no source {id}."))),
+                None => reasons.push(Reason::new(Code::UnknownSource, format!("There is no source {id}."))),
                 Some(source) if source.record.retracted => {
-                    reasons.push(Reason::new("retracted", format!("{id} has been retracted.")))
+                    reasons.push(Reason::new(Code::Retracted, format!("{id} has been retracted.")))
                 }
                 Some(_) => {}
             }
@@ -172,14 +172,14 @@ impl Gate<'_> {
     }
 
     fn judge_form(&self, block: &Block) -> Result<(), Reason> {
-        let refuse = |code: &str, message: String| Err(Reason::new(code, message));
+        let refuse = |code: Code, message: String| Err(Reason::new(code, message));
         let (content, section) = (&block.content, block.section);
         if content
             .anchor()
             .is_some_and(|anchor| !pattern!(r"^[a-z]+:[a-zA-Z][\w-]{0,40}$").is_match(&anchor) || !anchor.is_ascii())
         {
             return refuse(
-                "bad_label",
+                Code::BadLabel,
                 "A label is one short word of letters, digits and hyphens, without `fig:`, `eq:` or `tab:`.".to_owned(),
             );
         }
@@ -188,7 +188,7 @@ impl Gate<'_> {
         if is_front != (section == Section::Front)
             || (section == Section::Abstract && !matches!(content, Content::Paragraph { .. }))
         {
-            return refuse("wrong_section", "The title, keywords and nomenclature make up the front section, and the abstract holds only paragraphs.".to_owned());
+            return refuse(Code::WrongSection, "The title, keywords and nomenclature make up the front section, and the abstract holds only paragraphs.".to_owned());
         }
         let main_text = if let Content::Equation { math, .. } = content {
             Some(math.clone())
@@ -196,21 +196,21 @@ impl Gate<'_> {
             content.prose().into_iter().next()
         };
         if main_text.is_none_or(|text| !text.contains(char::is_alphanumeric)) {
-            return refuse("empty", "The block is empty. Write it, or leave it out.".to_owned());
+            return refuse(Code::Empty, "The block is empty. Write it, or leave it out.".to_owned());
         }
         match content {
             Content::Paragraph { .. } if section == Section::Results && block.claims.is_empty() && block.experiments.is_empty() && !refers_to_exhibit(content) => {
-                refuse("no_evidence", "A paragraph of results rests on supported claims. Cite them, as [C1] or {{C1}}.".to_owned())
+                refuse(Code::NoEvidence, "A paragraph of results rests on supported claims. Cite them, as [C1] or {{C1}}.".to_owned())
             }
             Content::Equation { basis: Basis::Cited, .. } if block.claims.is_empty() => {
-                refuse("no_evidence", "A cited equation names in `grounds` the claim that quotes it, as [C1]. Otherwise mark it defined or derived.".to_owned())
+                refuse(Code::NoEvidence, "A cited equation names in `grounds` the claim that quotes it, as [C1]. Otherwise mark it defined or derived.".to_owned())
             }
             Content::Figure { experiment, file, .. } => {
                 let attempt = self.state.experiments.get(experiment).and_then(|found| found.current()).filter(|attempt| !attempt.has_faults());
                 let names: Vec<&str> = attempt.iter().flat_map(|attempt| attempt.run.figures()).map(FileRef::name).collect();
                 match names.contains(&file.as_str()) {
                     true => Ok(()),
-                    false => refuse("unknown_figure", format!("No sound run of {experiment} made that file. Its figures: {}.", join(names, ", "))),
+                    false => refuse(Code::UnknownFigure, format!("No sound run of {experiment} made that file. Its figures: {}.", join(names, ", "))),
                 }
             }
             Content::Table { columns, .. } => {
@@ -218,7 +218,7 @@ impl Gate<'_> {
                 let is_even = heights.iter().all(|height| *height == heights[0] && (1..=MAX_TABLE_ROWS).contains(height));
                 match is_even && (1..=MAX_TABLE_COLUMNS).contains(&columns.len()) {
                     true => Ok(()),
-                    false => refuse("bad_table", format!("A table has up to {MAX_TABLE_COLUMNS} columns of equal height, up to {MAX_TABLE_ROWS}. These have {} cells.", join(heights, ", "))),
+                    false => refuse(Code::BadTable, format!("A table has up to {MAX_TABLE_COLUMNS} columns of equal height, up to {MAX_TABLE_ROWS}. These have {} cells.", join(heights, ", "))),
                 }
             }
             _ => Ok(()),

@@ -4,13 +4,8 @@ use std::{collections::BTreeSet, fmt::Write, io::Read, sync::Arc};
 
 use super::{check_names, placeholders, show, values::Check};
 use crate::{
-    project::{
-        event::Subject,
-        folder::{Folder, open_regular},
-        ids::*,
-        records::*,
-        state::State,
-    },
+    store::folder::{Folder, open_regular},
+    study::{record::*, state::State},
     text::{clip, join, pattern},
 };
 

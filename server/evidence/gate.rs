@@ -9,13 +9,11 @@ use super::{
     values::{Check, Placeholder, Reference, fill, number, spans},
 };
 use crate::{
-    library::Shelf,
-    paper::markup::{self, Piece},
-    project::{
-        draft::Draft,
-        event::{Change, Subject},
-        ids::*,
-        records::*,
+    library::SourceTexts,
+    store::draft::Draft,
+    study::{
+        markup::{self, Piece},
+        record::*,
         state::State,
     },
     text::{clip, join, one_line, pattern},
@@ -28,7 +26,7 @@ const MAX_EVIDENCE: usize = 12;
 #[derive(Clone, Copy)]
 pub struct Gate<'a> {
     pub state: &'a State,
-    pub shelf: &'a Shelf,
+    pub source_texts: &'a SourceTexts,
 }
 
 impl Gate<'_> {
@@ -36,26 +34,26 @@ impl Gate<'_> {
         let (id, quoted) = (quote.source, &quote.quote);
         let source = self.state.sources.get(&id).ok_or_else(|| {
             Reason::new(
-                "unknown_source",
+                Code::UnknownSource,
                 format!("There is no source {id}. Attach the paper, or use an ID from the library."),
             )
         })?;
         if source.record.retracted {
             return Err(Reason::new(
-                "retracted",
+                Code::Retracted,
                 format!("{id} has been retracted and supports nothing. Find another source."),
             ));
         }
         if quoted.len() > MAX_QUOTE_BYTES {
             return Err(Reason::new(
-                "too_long",
+                Code::TooLong,
                 format!("A quote may have {MAX_QUOTE_BYTES} bytes. Quote only the sentences that matter."),
             ));
         }
-        let pages = source.text().map(|_| self.shelf.pages(source)).transpose();
+        let pages = source.text().map(|_| self.source_texts.pages(source)).transpose();
         let pages = pages
             .map_err(|error| {
-                Reason::new("source_unreadable", format!("{error:#}. Restore the file, or attach it again."))
+                Reason::new(Code::SourceUnreadable, format!("{error:#}. Restore the file, or attach it again."))
             })?
             .unwrap_or_default();
         let text = join(pages.iter().map(|page| page.trim()), "\n");
@@ -78,7 +76,7 @@ impl Gate<'_> {
             None if text.is_empty() => format!("Only its {} is known; request the full text.", source.depth()),
             None => "Copy its words exactly, without an ellipsis.".to_owned(),
         };
-        Err(Reason::new("quote_not_found", format!("{id} does not say \"{}\". {advice}", clip(quoted, 80))))
+        Err(Reason::new(Code::QuoteNotFound, format!("{id} does not say \"{}\". {advice}", clip(quoted, 80))))
     }
 
     /// The placeholders of a text, or None if any cannot stand.
@@ -87,7 +85,7 @@ impl Gate<'_> {
             let placeholder = Placeholder::read(inner, self.state)?;
             match placeholder.smuggles() {
                 Some(why) => {
-                    Err(Reason::new("smuggled_number", format!("{{{{{}}}}} is refused: {why}.", clip(inner, 120))))
+                    Err(Reason::new(Code::SmuggledNumber, format!("{{{{{}}}}} is refused: {why}.", clip(inner, 120))))
                 }
                 None => Ok(placeholder),
             }
@@ -101,7 +99,7 @@ impl Gate<'_> {
                 "{} is no placeholder. Write one as {{{{E1.name}}}}, with a measurement of a run.",
                 clip(&stray[1], 60)
             );
-            reasons.push(Reason::new("bad_placeholder", message));
+            reasons.push(Reason::new(Code::BadPlaceholder, message));
         }
         found.into_iter().collect::<Result<_, _>>().ok()
     }
@@ -124,7 +122,7 @@ impl Gate<'_> {
                     reference.experiment,
                     reference.name
                 );
-                reasons.push(Reason::new("number_in_label", message));
+                reasons.push(Reason::new(Code::NumberInLabel, message));
             }
         }
     }
@@ -157,7 +155,7 @@ impl Gate<'_> {
                 "A claim is one sentence of at most {MAX_CLAIM_BYTES} bytes, with at most {MAX_EVIDENCE} quotes and checks of {MAX_QUOTE_BYTES} bytes."
             );
             let review =
-                Review::refused(vec![Reason::new(if text.is_empty() { "empty" } else { "too_long" }, message)]);
+                Review::refused(vec![Reason::new(if text.is_empty() { Code::Empty } else { Code::TooLong }, message)]);
             let offer = Offer { text: clip(&text, MAX_CLAIM_BYTES), ..Offer::default() };
             return Claim { filled: offer.text.clone(), offer, review, ..claim };
         }
@@ -206,7 +204,10 @@ impl Gate<'_> {
             return Ok(check);
         }
         let found = check.found().map(|sides| format!(": its sides are {}", clip(&sides, 300))).unwrap_or_default();
-        Err(Reason::new("check_failed", format!("The check `{text}` is false{found}. Say what the results do show.")))
+        Err(Reason::new(
+            Code::CheckFailed,
+            format!("The check `{text}` is false{found}. Say what the results do show."),
+        ))
     }
 
     /// A claim about a sweep states its range; where its author did not, the controller does.
@@ -253,7 +254,7 @@ fn stray_citation(text: &str, quoted: &[SourceId]) -> Option<Reason> {
         _ => false,
     };
     let message = "A claim stands on its own quotes, which are cited for it. Leave other IDs out of the sentence.";
-    markup::parse(text).into_iter().any(is_stray).then(|| Reason::new("unknown_reference", message))
+    markup::parse(text).into_iter().any(is_stray).then(|| Reason::new(Code::UnknownReference, message))
 }
 
 fn judge_shape(text: &str, offer: &Offer, placeholders: &[Placeholder]) -> Option<Reason> {
@@ -265,12 +266,12 @@ fn judge_shape(text: &str, offer: &Offer, placeholders: &[Placeholder]) -> Optio
             .is_match(&rest);
     if offer.quotes.is_empty() && offer.checks.is_empty() && !is_measured {
         Some(Reason::new(
-            "no_evidence",
+            Code::NoEvidence,
             "The claim has no evidence. Add a quote from a source, a placeholder or a check.",
         ))
     } else if is_measured && compares && offer.checks.is_empty() && offer.quotes.is_empty() {
         Some(Reason::new(
-            "unchecked_comparison",
+            Code::UncheckedComparison,
             "A comparison carries a check, such as `E1.a < E1.b`. Add the one that the sentence asserts.",
         ))
     } else {
@@ -280,15 +281,22 @@ fn judge_shape(text: &str, offer: &Offer, placeholders: &[Placeholder]) -> Optio
 
 pub(super) fn list_in_prose() -> Reason {
     Reason::new(
-        "bad_placeholder",
+        Code::BadPlaceholder,
         "A placeholder is a list too long for a sentence, or empty. Use an index, max(...) or the like, or a table.",
     )
 }
 
 /// Takes a new claim through the mechanical step and records it, whatever comes of that.
-pub fn offer_claim(draft: &mut Draft, shelf: &Shelf, offer: Offer, kind: ClaimKind, stage: Option<u32>) -> Claim {
+pub fn offer_claim(
+    draft: &mut Draft,
+    source_texts: &SourceTexts,
+    offer: Offer,
+    kind: ClaimKind,
+    stage: Option<u32>,
+) -> Claim {
     let id = draft.new_id(|state| &state.claims);
-    let mut claim = Gate { state: &draft.state, shelf }.claim(Claim { id, kind, offer, stage, ..Claim::default() });
+    let mut claim =
+        Gate { state: &draft.state, source_texts }.claim(Claim { id, kind, offer, stage, ..Claim::default() });
     let twin = draft.state.claims_by_likeness.get(&claim.likeness()).and_then(|id| draft.state.claims.get(id));
     // The user may offer a refused claim again; a model may not shop for a kinder audit of the same evidence.
     let stands = |twin: &Claim| {
@@ -299,7 +307,7 @@ pub fn offer_claim(draft: &mut Draft, shelf: &Shelf, offer: Offer, kind: ClaimKi
     };
     if let Some(twin) = twin.filter(|twin| !claim.review.is_rejected() && stands(twin)) {
         claim.review = Review::refused(vec![Reason::new(
-            "duplicate",
+            Code::Duplicate,
             format!("{} says the same, and is {}. Say something new.", twin.id, twin.review.status),
         )]);
     }
@@ -308,7 +316,7 @@ pub fn offer_claim(draft: &mut Draft, shelf: &Shelf, offer: Offer, kind: ClaimKi
 }
 
 /// Takes what awaits a verdict through the mechanical step again, and the `woken` claims with it, after evidence changed.
-pub fn refresh(draft: &mut Draft, shelf: &Shelf, woken: &[ClaimId]) {
+pub fn refresh(draft: &mut Draft, source_texts: &SourceTexts, woken: &[ClaimId]) {
     let waits = |state: &State, experiments: &[ExperimentId]| {
         experiments.iter().any(|id| state.experiments.get(id).is_some_and(|found| found.needs_run()))
     };
@@ -317,7 +325,7 @@ pub fn refresh(draft: &mut Draft, shelf: &Shelf, woken: &[ClaimId]) {
         let Some(known) = draft.state.claims.get(&id).filter(|known| !waits(&draft.state, &known.experiments)) else {
             continue;
         };
-        let claim = Gate { state: &draft.state, shelf }.claim(Claim::clone(known));
+        let claim = Gate { state: &draft.state, source_texts }.claim(Claim::clone(known));
         let twin = draft.state.claims_by_likeness.get(&claim.likeness()).filter(|twin| **twin != id);
         let doubled = known.review.is_rejected()
             && twin.and_then(|id| draft.state.claims.get(id)).is_some_and(|twin| !twin.review.is_rejected());
@@ -333,7 +341,7 @@ pub fn refresh(draft: &mut Draft, shelf: &Shelf, woken: &[ClaimId]) {
         if waits(&state, &block.experiments) || block.claims.iter().any(|id| state.pending_claims.contains(id)) {
             continue;
         }
-        let review = Gate { state: &state, shelf }.block(Block::clone(block)).review;
+        let review = Gate { state: &state, source_texts }.block(Block::clone(block)).review;
         if review.is_rejected() {
             draft.push(Change::Refused { subject: Subject::Block(block.id), reasons: review.reasons });
         }

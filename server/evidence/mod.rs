@@ -1,4 +1,4 @@
-//! What may be said, and on what grounds: quantities, quotes, placeholders, the gate, and `verify`.
+//! What may be said, and on what grounds: quantities, quotes, placeholders, and the gate.
 
 mod attribution;
 mod block_gate;
@@ -9,16 +9,12 @@ mod number_rule;
 mod placing;
 mod quote;
 mod reader;
-mod supported;
 #[cfg(test)]
 mod tests;
 mod values;
-mod verify;
 
 pub use dossier::dossier;
 pub use gate::{Gate, offer_claim, refresh};
 pub use number_rule::is_printable;
 pub use placing::{offer_block, place_block, remove_block};
-pub use supported::{SupportedClaim, accepted_blocks};
 pub use values::{cells, check_names, design_check, fill, placeholders, preview, show, value_at};
-pub use verify::{Report, verify};

@@ -6,7 +6,10 @@ use super::{
     values::{Bound, Direction, Placeholder, spans},
 };
 use crate::{
-    project::{records::Reason, state::State},
+    study::{
+        record::{Code, Reason},
+        state::State,
+    },
     text::{clip, join, pattern},
 };
 
@@ -74,7 +77,7 @@ impl Grounds {
             let intact = typed.iter().position(|found| found.value == stand_in(index) && found.form == Form::Value);
             reasons.extend(match intact.map(|position| typed.remove(position)) {
                 Some(found) => unit_clash(&found, placeholder),
-                None => Some(Reason::new("altered_placeholder", "A sign, digit, power of ten or word such as \"million\" beside a placeholder changes its value. Leave it out, or put other words between them.")),
+                None => Some(Reason::new(Code::AlteredPlaceholder, "A sign, digit, power of ten or word such as \"million\" beside a placeholder changes its value. Leave it out, or put other words between them.")),
             });
         }
         typed.retain(|quantity| !plain.text[quantity.span.clone()].contains(&STAND_IN_DIGITS[1..]));
@@ -87,7 +90,7 @@ impl Grounds {
         // Digits typed to look like a stand-in must not pass with it.
         if text.contains(&STAND_IN_DIGITS[1..]) {
             reasons.push(Reason::new(
-                "unsupported_number",
+                Code::UnsupportedNumber,
                 format!("The digits {STAND_IN_DIGITS} are in none of the evidence."),
             ));
         }
@@ -130,7 +133,7 @@ impl Grounds {
             None => "Quote a passage that has it with the same sign and unit, or leave it out.".to_owned(),
         };
         Reason::new(
-            "unsupported_number",
+            Code::UnsupportedNumber,
             format!("\"{}\" is in none of the evidence.{known} {advice}", written(quantity, plain)),
         )
     }
@@ -153,7 +156,7 @@ fn unit_clash(found: &Quantity, placeholder: &Placeholder) -> Option<Reason> {
     let message = format!(
         "The unit typed after a placeholder is not the measurement's ({own}). The placeholder prints its own unit; convert inside it, as in {{{{E1.x | %}}}} or {{{{E1.x | kW}}}}."
     );
-    (!fits).then(|| Reason::new("wrong_unit", message))
+    (!fits).then(|| Reason::new(Code::WrongUnit, message))
 }
 
 fn is_year(quantity: &Quantity, text: &str) -> bool {

@@ -1,15 +1,12 @@
 //! Putting blocks into the manuscript, through the gate, for models and users alike.
 
 use super::Gate;
-use crate::{
-    library::Shelf,
-    project::{draft::Draft, event::Change, ids::BlockId, records::*},
-};
+use crate::{library::SourceTexts, store::draft::Draft, study::record::*};
 
 /// Records a block, whatever the mechanical step makes of it. It has no place in its section yet.
 pub fn offer_block(
     draft: &mut Draft,
-    shelf: &Shelf,
+    source_texts: &SourceTexts,
     section: Section,
     content: Content,
     stage: Option<u32>,
@@ -27,7 +24,7 @@ pub fn offer_block(
         sources: vec![],
         review: Review::default(),
     };
-    let block = Gate { state: &draft.state, shelf }.block(block);
+    let block = Gate { state: &draft.state, source_texts }.block(block);
     draft.push(Change::Block(Box::new(block.clone())));
     block
 }
@@ -35,14 +32,14 @@ pub fn offer_block(
 /// Puts a block that passes after `old`, or in its place. Accepted text stays in the paper until its successor is accepted.
 pub fn place_block(
     draft: &mut Draft,
-    shelf: &Shelf,
+    source_texts: &SourceTexts,
     old: &Block,
     content: Content,
     stage: Option<u32>,
     replacing: bool,
 ) -> Block {
     let replaces = if old.review.is_supported() { Some(old.id) } else { old.replaces };
-    let block = offer_block(draft, shelf, old.section, content, stage, replaces.filter(|_| replacing));
+    let block = offer_block(draft, source_texts, old.section, content, stage, replaces.filter(|_| replacing));
     if !block.review.is_rejected() {
         let mut blocks = Vec::new();
         for other in draft.state.section(old.section) {

@@ -5,8 +5,9 @@ use serde_json::json;
 
 use super::{Gate, cells, check_names, design_check, fill, quote, reader};
 use crate::{
-    library::Shelf,
-    project::{folder::Folder, ids::Id, records::*, state::State},
+    library::SourceTexts,
+    store::folder::Folder,
+    study::{record::*, state::State},
 };
 
 fn state(passage: &str) -> State {
@@ -41,7 +42,7 @@ fn state(passage: &str) -> State {
 }
 
 fn with_gate<T>(passage: &str, act: impl FnOnce(Gate) -> T) -> T {
-    act(Gate { state: &state(passage), shelf: &Shelf::new(Folder::open(&std::env::temp_dir()).unwrap()) })
+    act(Gate { state: &state(passage), source_texts: &SourceTexts::new(Folder::open(&std::env::temp_dir()).unwrap()) })
 }
 
 fn judged(passage: &str, text: &str, checks: &[&str]) -> Claim {
@@ -53,7 +54,7 @@ fn judged(passage: &str, text: &str, checks: &[&str]) -> Claim {
 }
 
 fn code(review: &Review) -> &str {
-    review.reasons.first().map_or("", |reason| &reason.code)
+    review.reasons.first().map_or("", |reason| reason.code.name())
 }
 
 #[test]
@@ -291,11 +292,12 @@ fn markup_that_prints_as_nothing_cannot_join_numbers() {
     let mut state = state("");
     state.claims.insert(Id(1), Claim { id: Id(1), filled: "The share is 0.42.".to_owned(), ..Claim::default() }.into());
     state.supported.insert(Id(1));
-    let shelf = Shelf::new(Folder::open(&std::env::temp_dir()).unwrap());
+    let source_texts = SourceTexts::new(Folder::open(&std::env::temp_dir()).unwrap());
     let outcome = |text: &str| {
         let content = json!({"kind": "paragraph", "text": text});
         let block = json!({"id": "B1", "section": "results", "content": content, "claims": [], "experiments": [], "sources": [], "review": {}});
-        code(&Gate { state: &state, shelf: &shelf }.block(serde_json::from_value(block).unwrap()).review).to_owned()
+        code(&Gate { state: &state, source_texts: &source_texts }.block(serde_json::from_value(block).unwrap()).review)
+            .to_owned()
     };
     assert_eq!(outcome("{{C1}}, and the flux is {{E1.flux}} [C1]."), "");
     for text in ["It is - [C1]{{E1.flux}}.", "{{E1.flux}} [C1]e3", "{{C1}}e3", "{{C1}} million", "{{C1}} [C1] percent"]
@@ -309,7 +311,7 @@ fn a_named_author_must_be_in_the_evidence() {
     let passage = "Polished copper, as Stone et al. (2020) found, shines.";
     assert_eq!(code(&judged(passage, "Stone et al. (2020) saw copper shine.", &[]).review), "");
     for text in ["Li et al. saw copper shine.", "Stone et al. (2019) saw copper shine."] {
-        assert!(judged(passage, text, &[]).review.has_code(&["unknown_reference"]), "{text}");
+        assert!(judged(passage, text, &[]).review.has_code(&[Code::UnknownReference]), "{text}");
     }
 }
 

@@ -9,11 +9,9 @@ use super::{
 };
 use crate::{
     evidence,
-    project::{
-        folder::Folder,
-        records::{Attempt, Design, Experiment, FileRef, Job, Measurements, Reason, Run},
-    },
     runtime::blocking,
+    store::folder::Folder,
+    study::record::{Attempt, Code, Design, Experiment, FileRef, Job, Measurements, Reason, Run},
     text::{clip, decode, join},
 };
 
@@ -78,7 +76,7 @@ impl Workbench {
     /// How a fresh run of the recorded script differs from the record. The project is only read.
     pub async fn rerun(&self, folder: &Folder, experiment: &Experiment, attempt: &Attempt) -> Vec<Reason> {
         let id = experiment.id;
-        let fault = |message: String| Reason::new("rerun", format!("{id} ({}): {message}", attempt.script.path));
+        let fault = |message: String| Reason::new(Code::Rerun, format!("{id} ({}): {message}", attempt.script.path));
         match self.run_again(folder, &experiment.design, attempt).await {
             Err(error) => vec![fault(format!("cannot be run again: {error:#}"))],
             Ok(Run { failure: Some(reason), .. }) => vec![fault(format!("fails when run again: {reason}"))],
@@ -108,7 +106,7 @@ impl Workbench {
                 match project.describe(path) {
                     Ok(input) => inputs.push(input),
                     Err(error) => {
-                        reasons.push(Reason::new("missing_input", format!("{error}; the run needs that file")))
+                        reasons.push(Reason::new(Code::MissingInput, format!("{error}; the run needs that file")))
                     }
                 }
             }
@@ -157,12 +155,12 @@ fn faults(subject: &Subject, run: &Run) -> Vec<Reason> {
     };
     faults.extend(subject.screening.optional_files.iter().filter(|name| !is_known(name)).map(|name| {
         let advice = "declare it under \"inputs\" and let the script fail without it";
-        Reason::new("undeclared_input", format!("the script looks for {name} and carries on without it; {advice}"))
+        Reason::new(Code::UndeclaredInput, format!("the script looks for {name} and carries on without it; {advice}"))
     }));
     if subject.screening.lists_data && !subject.inputs.iter().any(|file| file.path.starts_with("data/")) {
         let advice = "declare its files under \"inputs\" and let the script fail without them";
         faults.push(Reason::new(
-            "undeclared_input",
+            Code::UndeclaredInput,
             format!("the script lists data/, finds nothing and carries on; {advice}"),
         ));
     }
@@ -181,7 +179,7 @@ fn failed_checks(design: &Design, measurements: &Measurements) -> Vec<Reason> {
             }
             Err(error) => format!("cannot be evaluated: {error}"),
         };
-        faults.push(Reason::new("check_failed", format!("the check `{check}` {message}")));
+        faults.push(Reason::new(Code::CheckFailed, format!("the check `{check}` {message}")));
     }
     if faults.is_empty() && checked(design, measurements).is_empty() {
         faults.push(no_check());
@@ -198,5 +196,5 @@ pub fn checked(design: &Design, measurements: &Measurements) -> Vec<String> {
 
 pub fn no_check() -> Reason {
     let advice = "add one against a closed form, a limiting case or a conservation law";
-    Reason::new("no_check", format!("the design has no check on a computed measurement; {advice}"))
+    Reason::new(Code::NoCheck, format!("the design has no check on a computed measurement; {advice}"))
 }

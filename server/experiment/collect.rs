@@ -17,11 +17,9 @@ use super::{
     sweep,
 };
 use crate::{
-    project::{
-        folder::{Folder, open_regular},
-        records::{FileRef, Measurements, Reason, Run},
-    },
     sandbox::Ending,
+    store::folder::{Folder, open_regular},
+    study::record::{Code, FileRef, Measurements, Reason, Run},
     text::{clip, tail},
 };
 
@@ -59,14 +57,14 @@ impl Execution {
             Some(reason) => run.failure = Some(explain(reason, &log)),
             None if outputs.len() > MAX_FILES => {
                 let message = format!("the run wrote {} files, and the limit is {MAX_FILES}", outputs.len());
-                run.failure = Some(Reason::new("files", message));
+                run.failure = Some(Reason::new(Code::Files, message));
             }
             None => match read_results(&work, &setup.subject.design.timing) {
                 Ok(measurements) => run.measurements = measurements,
-                Err(message) => run.failure = Some(Reason::new("results", message)),
+                Err(message) => run.failure = Some(Reason::new(Code::Results, message)),
             },
         }
-        if run.failure.as_ref().is_some_and(|reason| ["disk", "files"].contains(&reason.code.as_str())) {
+        if run.failure.as_ref().is_some_and(|reason| [Code::Disk, Code::Files].contains(&reason.code)) {
             outputs.clear();
         }
         outputs.truncate(MAX_FILES);
@@ -139,7 +137,7 @@ impl Setup {
             log += &format!("== {axis} = {value}\n{}\n", tail(&own_log.unwrap_or_default(), POINT_LOG_BYTES));
             run.seconds += point.seconds;
             if let (None, Some(reason)) = (&run.failure, &point.failure) {
-                run.failure = Some(Reason::new(&reason.code, format!("at {axis} = {value}, {reason}")));
+                run.failure = Some(Reason::new(reason.code, format!("at {axis} = {value}, {reason}")));
             }
         }
         let mut params = variant.params.clone();
@@ -171,11 +169,11 @@ fn read_results(work: &Folder, timings: &[String]) -> Result<Measurements, Strin
 /// Adds Python's last words to a plain failure, and tells when they mean that a cap was met.
 fn explain(reason: Reason, log: &str) -> Reason {
     let last = log.lines().rfind(|line| !line.trim().is_empty()).map(|line| clip(line.trim(), 300));
-    match last.filter(|_| reason.code == "exit") {
+    match last.filter(|_| reason.code == Code::Exit) {
         Some(last) if last.contains("MemoryError") => {
-            Reason::new("memory", format!("the run met its memory limit ({last}); hold less at once"))
+            Reason::new(Code::Memory, format!("the run met its memory limit ({last}); hold less at once"))
         }
-        Some(last) => Reason::new("exit", format!("{reason}: {last}")),
+        Some(last) => Reason::new(Code::Exit, format!("{reason}: {last}")),
         None => reason,
     }
 }

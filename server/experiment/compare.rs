@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    project::records::{Design, Measurements, Reading, Reason},
+    study::record::{Code, Design, Measurements, Reading, Reason},
     text::join,
 };
 
@@ -39,7 +39,7 @@ pub fn unrepeated(design: &Design, first: &Measurements, again: &Measurements) -
             None => return None,
         };
         let advice = "seed every random generator from params.json, or list it under \"timing\" if it is one";
-        Some(Reason::new("not_repeatable", format!("{name} {change} with the same parameters; {advice}")))
+        Some(Reason::new(Code::NotRepeatable, format!("{name} {change} with the same parameters; {advice}")))
     };
     first.iter().filter(|(_, found)| !found.timing).filter_map(|(name, _)| fault(name)).collect()
 }

@@ -6,11 +6,8 @@ use serde_json::Value;
 use super::is_name;
 use crate::{
     evidence,
-    project::{
-        folder::{Folder, is_plain},
-        ids::ExperimentId,
-        records::{Design, Experiment, Reason},
-    },
+    store::folder::{Folder, is_plain},
+    study::record::{Code, Design, Experiment, ExperimentId, Reason},
     text::{clip, json_depth, sha256},
 };
 
@@ -29,7 +26,7 @@ pub fn check_design(design: &Design) -> Vec<Reason> {
     if faults.is_empty() {
         faults = [parameter_faults(design), sweep_faults(design), input_faults(design), check_faults(design)].concat();
     }
-    faults.into_iter().map(|message| Reason::new("design", message)).collect()
+    faults.into_iter().map(|message| Reason::new(Code::Design, message)).collect()
 }
 
 fn size_faults(design: &Design) -> Vec<String> {

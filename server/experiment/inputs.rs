@@ -2,11 +2,12 @@
 
 use std::{collections::HashMap, fs, os::unix::fs::MetadataExt};
 
-use crate::project::{
-    folder::Folder,
-    ids::ExperimentId,
-    records::{Experiment, FileRef},
-    state::State,
+use crate::{
+    store::folder::Folder,
+    study::{
+        record::{Experiment, ExperimentId, FileRef},
+        state::State,
+    },
 };
 
 /// The declared inputs that cannot be had yet. Blocks.

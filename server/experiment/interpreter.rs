@@ -13,11 +13,12 @@ use serde::Deserialize;
 use tokio::sync::OnceCell;
 
 use crate::{
-    project::folder::Folder,
+    programs::python,
     runtime::blocking,
     sandbox::{Confined, Limits, Sandbox},
     scratch::Scratch,
     settings::{Settings, data_folder},
+    store::folder::Folder,
     text::{join, one_line, sha256, tail},
 };
 
@@ -64,7 +65,7 @@ impl Interpreter {
     pub async fn find(settings: &Settings, sandbox: Sandbox) -> Result<Self> {
         const FIX: &str = "run `warrant setup`, or set WARRANT_PYTHON to a working interpreter";
         // This one call is unconfined, because the setting may name a shim that needs the user's environment.
-        let mut command = tokio::process::Command::new(crate::setup::python(settings)?);
+        let mut command = tokio::process::Command::new(python(settings)?);
         command.args(["-I", "-c", include_str!("python/locate.py")]).stdin(Stdio::null()).kill_on_drop(true);
         let output = tokio::time::timeout(Duration::from_secs(60), command.output()).await;
         let output = output.with_context(|| format!("Python did not answer in a minute; {FIX}"))?;

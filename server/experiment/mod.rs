@@ -25,13 +25,10 @@ use slurm::Slurm;
 use tokio::sync::{OnceCell, Semaphore};
 
 use crate::{
-    project::{
-        event::Change,
-        folder::Folder,
-        records::{Experiment, Job, JobKind, Measurements, Reason},
-    },
     sandbox::{Limits, Sandbox},
     settings::Settings,
+    store::folder::Folder,
+    study::record::{Change, Experiment, Job, JobKind, Measurements, Reason},
     text::named_enum,
 };
 

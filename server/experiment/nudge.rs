@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::project::records::Params;
+use crate::study::record::Params;
 
 const STEP: f64 = 0.05;
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::is_name;
 use crate::{
-    project::records::{Measurement, Measurements, Reading},
+    study::record::{Measurement, Measurements, Reading},
     text::{clip, one_line, pattern},
 };
 

@@ -19,12 +19,10 @@ use super::{
     sweep,
 };
 use crate::{
-    project::{
-        folder::{Folder, hash_file, open_regular},
-        records::{Design, FileRef, Job, Params, Reason, Run},
-    },
     runtime::blocking,
     sandbox::{Confined, Ending, Limits},
+    store::folder::{Folder, hash_file, open_regular},
+    study::record::{Code, Design, FileRef, Job, Params, Reason, Run},
     text::sha256,
 };
 
@@ -102,7 +100,7 @@ impl Execution {
             let intact = source.map(|source| copy_read_only(source, &copy)).transpose();
             if intact.with_context(|| format!("cannot copy {}", input.path))?.as_ref() != Some(&input.hash) {
                 let message = format!("{} has changed since it was recorded; run the experiment again", input.path);
-                return Ok(Err(Reason::new("input_changed", message)));
+                return Ok(Err(Reason::new(Code::InputChanged, message)));
             }
         }
         Ok(Ok(confined))

@@ -6,8 +6,9 @@ use anyhow::{Context, Result, bail};
 
 use super::{Screening, Workbench};
 use crate::{
-    project::{folder::Folder, records::Reason},
     runtime::blocking,
+    store::folder::Folder,
+    study::record::{Code, Reason},
     text::{one_line, tail},
 };
 
@@ -17,7 +18,7 @@ impl Workbench {
     pub async fn screen(&self, folder: &Folder, code: &str) -> Result<Screening> {
         if code.len() > MAX_SCRIPT_BYTES {
             let message = format!("the script is over {} kB; put data in data/ as inputs", MAX_SCRIPT_BYTES / 1024);
-            return Ok(refused("script_size", message));
+            return Ok(refused(Code::ScriptSize, message));
         }
         let interpreter = self.interpreter().await?;
         let (python, folder, code) = (interpreter.clone(), folder.clone(), code.to_owned());
@@ -38,16 +39,16 @@ impl Workbench {
                 let report = fs::read(confined.folder.join("screening.json")).context("screening left no report")?;
                 Ok(serde_json::from_slice(&report)?)
             }
-            Some(reason) if reason.code == "exit" => bail!(
+            Some(reason) if reason.code == Code::Exit => bail!(
                 "Python does not work inside the sandbox ({}); run `warrant setup`, or set WARRANT_PYTHON to another",
                 tail(&one_line(&interpreter.log(place.path())), 300)
             ),
-            Some(reason) => Ok(refused("syntax", format!("the script could not be parsed: {reason}"))),
+            Some(reason) => Ok(refused(Code::Syntax, format!("the script could not be parsed: {reason}"))),
         })
         .await
     }
 }
 
-fn refused(code: &str, message: String) -> Screening {
+fn refused(code: Code, message: String) -> Screening {
     Screening { reasons: vec![Reason::new(code, message)], ..Screening::default() }
 }

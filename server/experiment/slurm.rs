@@ -11,13 +11,11 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::{collect::Record, runner::Execution};
 use crate::{
-    project::{
-        folder::Folder,
-        records::{Job, Reason},
-    },
     runtime::blocking,
     sandbox::{self, Ending, Limits, Report},
     settings::Settings,
+    store::folder::Folder,
+    study::record::{Code, Job, Reason},
     text::{clip, join, one_line, pattern, sha256},
 };
 
@@ -248,14 +246,18 @@ fn read_report(place: &Path) -> Option<Report> {
 
 fn ending_without_report(state: Option<&str>) -> Ending {
     let (code, message) = match state {
-        Some("TIMEOUT" | "DEADLINE") => ("time", "the run met Slurm's time limit; raise WARRANT_SLURM_TIME".to_owned()),
-        Some("OUT_OF_MEMORY") => ("memory", "the run met Slurm's memory limit; raise WARRANT_SLURM_MEMORY".to_owned()),
-        Some("CANCELLED") => ("cancelled", "the Slurm job was cancelled outside Warrant".to_owned()),
+        Some("TIMEOUT" | "DEADLINE") => {
+            (Code::Time, "the run met Slurm's time limit; raise WARRANT_SLURM_TIME".to_owned())
+        }
+        Some("OUT_OF_MEMORY") => {
+            (Code::Memory, "the run met Slurm's memory limit; raise WARRANT_SLURM_MEMORY".to_owned())
+        }
+        Some("CANCELLED") => (Code::Cancelled, "the Slurm job was cancelled outside Warrant".to_owned()),
         Some(state) => {
             let advice = "check that the nodes can reach the projects folder, Warrant and Python";
-            ("slurm", format!("the Slurm job ended as {state} and left no result; {advice}"))
+            (Code::Slurm, format!("the Slurm job ended as {state} and left no result; {advice}"))
         }
-        None => ("slurm", "the Slurm job was cancelled or timed out, and Slurm no longer lists it".to_owned()),
+        None => (Code::Slurm, "the Slurm job was cancelled or timed out, and Slurm no longer lists it".to_owned()),
     };
     Ending { failure: Some(Reason::new(code, message)), seconds: 0.0 }
 }

@@ -13,10 +13,8 @@ use super::{
 };
 use crate::{
     evidence,
-    project::{
-        folder::Folder,
-        records::{Design, Experiment, Job, Measurements, Reason, Run, Soundness},
-    },
+    store::folder::Folder,
+    study::record::{Code, Design, Experiment, Job, Measurements, Reason, Run, Soundness},
 };
 
 /// The ledger keeps an extra run's measurements only up to this length; its `results.json` has them all.
@@ -43,7 +41,7 @@ impl Workbench {
         let subject = match self.recall(folder, design, attempt).await? {
             Ok(subject) => subject,
             Err(fault) => {
-                return Ok(Soundness { reasons: vec![Reason::new("altered", fault)], ..Soundness::default() });
+                return Ok(Soundness { reasons: vec![Reason::new(Code::Altered, fault)], ..Soundness::default() });
             }
         };
         let setup = self.set_up_job(subject, job).await?;
@@ -137,15 +135,15 @@ fn judge(design: &Design, main: &Measurements, extras: Vec<Extra>, lists_folders
             (Purpose::Refine, None) => judge.refine(variant, &run.measurements),
             (Purpose::Nudge(name), None) => judge.nudge(name, variant, &run.measurements),
             (Purpose::Withhold(input), None) => judge.withhold(input, &run.measurements, lists_folders),
-            (Purpose::Repeat, Some(reason)) => judge.fault("not_repeatable", format!("the repeat failed: {reason}")),
+            (Purpose::Repeat, Some(reason)) => judge.fault(Code::NotRepeatable, format!("the repeat failed: {reason}")),
             (Purpose::Refine, Some(reason)) => {
-                judge.fault("refine_failed", format!("the refined run failed: {reason}"))
+                judge.fault(Code::RefineFailed, format!("the refined run failed: {reason}"))
             }
             (Purpose::Nudge(_), Some(reason)) => judge.failed_nudges.push(format!("{} failed: {reason}", run.name)),
             // The script itself refused to go on, as it should.
-            (Purpose::Withhold(_), Some(reason)) if ["exit", "results"].contains(&reason.code.as_str()) => {}
+            (Purpose::Withhold(_), Some(reason)) if [Code::Exit, Code::Results].contains(&reason.code) => {}
             (Purpose::Withhold(input), Some(reason)) => {
-                judge.fault("withhold_failed", format!("the run without {input} shows nothing, because {reason}"));
+                judge.fault(Code::WithholdFailed, format!("the run without {input} shows nothing, because {reason}"));
             }
         }
     }
@@ -158,7 +156,7 @@ fn judge(design: &Design, main: &Measurements, extras: Vec<Extra>, lists_folders
 }
 
 impl<'a> Judge<'a> {
-    fn fault(&mut self, code: &str, message: String) {
+    fn fault(&mut self, code: Code, message: String) {
         self.found.reasons.push(Reason::new(code, message));
     }
 
@@ -230,7 +228,7 @@ impl<'a> Judge<'a> {
             }
             if finer.contains_key(name) && before.is_empty() != after.is_empty() {
                 let message = format!("{name} is found at only one of the two resolutions; raise the resolution");
-                self.fault("not_converged", message);
+                self.fault(Code::NotConverged, message);
             } else if !self.widen(name, finer) {
                 let remark =
                     format!("{name} has no counterpart in the refined run, so its resolution error is unknown");
@@ -260,11 +258,11 @@ impl<'a> Judge<'a> {
         let reads_the_rest = lists_folders && self.design.inputs.len() > 1;
         let advice = "read it, and let the script fail when it is missing";
         if changed.is_empty() {
-            self.fault("input_unused", format!("the results are the same without {input}; {advice}"));
+            self.fault(Code::InputUnused, format!("the results are the same without {input}; {advice}"));
         } else if reports_nothing || reads_the_rest {
             self.found.remarks.push(format!("without {input} the script still ran, and gave other values"));
         } else {
-            self.fault("made_up_data", format!("without {input} the script falls back to other data; {advice}"));
+            self.fault(Code::MadeUpData, format!("without {input} the script falls back to other data; {advice}"));
         }
         for name in changed {
             self.moved(name, input);
@@ -281,16 +279,16 @@ impl<'a> Judge<'a> {
         let moves = self.found.moved_by.iter().any(follows_a_parameter);
         if let Some(failure) = self.failed_nudges.first().filter(|_| !self.varied) {
             self.fault(
-                "no_parameter",
+                Code::NoParameter,
                 format!("the script fails whenever a parameter is nudged, so let it accept other values; {failure}"),
             );
         } else if !self.varied {
             let advice =
                 "put the physical and numerical settings in \"params\" as numbers, and read them from params.json";
-            self.fault("no_parameter", format!("no parameter but the seed could be nudged; {advice}"));
+            self.fault(Code::NoParameter, format!("no parameter but the seed could be nudged; {advice}"));
         } else if !moves {
             let advice = "compute the results from params.json instead of typing them in";
-            self.fault("never_moves", format!("no measurement moves when the parameters are nudged; {advice}"));
+            self.fault(Code::NeverMoves, format!("no measurement moves when the parameters are nudged; {advice}"));
         } else if checked(design, main).iter().all(|name| self.echoes.contains(name)) {
             self.found.reasons.push(no_check());
         }
@@ -309,7 +307,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::project::records::Reading;
+    use crate::study::record::Reading;
 
     /// Judges a script that is given the run's name, the gap and the number of cells.
     fn outcome(inputs: &[&str], script: impl Fn(&str, f64, f64) -> Value) -> Soundness {
@@ -329,7 +327,7 @@ mod tests {
     }
 
     fn codes(found: &Soundness) -> Vec<&str> {
-        found.reasons.iter().map(|reason| reason.code.as_str()).collect()
+        found.reasons.iter().map(|reason| reason.code.name()).collect()
     }
 
     #[test]

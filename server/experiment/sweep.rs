@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::project::records::{Design, Measurement, Measurements, Params, Reading};
+use crate::study::record::{Design, Measurement, Measurements, Params, Reading};
 
 /// The parameters of each execution: one set, unless the design has a sweep.
 pub fn points(design: &Design, params: &Params) -> Vec<Params> {

@@ -5,17 +5,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Command, Refusal, holder::Holder, library_actions::wake_claims};
+use super::{Command, Refusal, holder::HeldProject, library_actions::wake_claims};
 use crate::{
-    evidence, library,
-    project::{
-        constitution, derived, edits,
-        event::{Change, Event, Subject},
-        ids::*,
-        plan,
-        records::*,
+    evidence, library, stage,
+    store::{derived, edits},
+    study::{
+        record::*,
+        state::{constitution, plan},
     },
-    stage,
     text::{clip, join, one_line, sha256},
 };
 
@@ -41,7 +38,7 @@ fn worded(text: &str, what: &str) -> Result<String> {
     }
 }
 
-impl Holder {
+impl HeldProject {
     pub async fn execute(self: &Arc<Self>, command: Command) -> Result<Value, Refusal> {
         // The loop writes the derived files as it goes; otherwise they are current when the answer comes.
         let before = self.state();
@@ -54,12 +51,12 @@ impl Holder {
     }
 
     async fn record(&self, summary: String, change: Change) -> Result<()> {
-        self.owner.commit(Event::Action { summary, changes: vec![change] }).await
+        self.recorder.commit(Event::Action { summary, changes: vec![change] }).await
     }
 
     /// None stands for the status object.
     async fn carry_out(self: &Arc<Self>, command: Command) -> Result<Option<Value>> {
-        let (state, shelf) = (self.state(), self.desk.shelf.clone());
+        let (state, source_texts) = (self.state(), self.context.source_texts.clone());
         if matches!(
             command,
             Command::Render { .. } | Command::Claim { .. } | Command::Write { .. } | Command::Experiment { .. }
@@ -117,7 +114,7 @@ impl Holder {
                     .extend((!record.origins.iter().any(|origin| origin == "user")).then(|| "user".to_owned()));
                 self.act(format!("Corrected {source}"), move |draft| {
                     draft.push(Change::Source { id: source, record });
-                    wake_claims(draft, &shelf, &[source]);
+                    wake_claims(draft, &source_texts, &[source]);
                     Ok(())
                 })
                 .await?;
@@ -126,7 +123,7 @@ impl Holder {
                 self.act(format!("Matched the file of {source} anew"), move |draft| {
                     let home =
                         library::rematch(draft, source, request).map_err(|error| invalid(format!("{error:#}")))?;
-                    wake_claims(draft, &shelf, &[home]);
+                    wake_claims(draft, &source_texts, &[home]);
                     Ok(())
                 })
                 .await?;
@@ -139,12 +136,12 @@ impl Holder {
             Command::Waive { experiment } => self.waive(experiment).await?,
             Command::Claim { offer } => return self.offer_claim(offer).await.map(Some),
             Command::Withdraw { claim } => {
-                self.object(claim, Reason::new("withdrawn", "The user withdrew it.")).await?
+                self.object(claim, Reason::new(Code::Withdrawn, "The user withdrew it.")).await?
             }
             Command::Dispute { claim, why } => {
                 self.object(
                     claim,
-                    Reason::new("disputed", format!("The user disputes it: {}", worded(&why, "reason")?)),
+                    Reason::new(Code::Disputed, format!("The user disputes it: {}", worded(&why, "reason")?)),
                 )
                 .await?
             }
@@ -166,7 +163,7 @@ impl Holder {
                 let (asked, answer) = (find(&state.questions, question)?, worded(&text, "answer")?);
                 let note = Change::UserNote(format!("Answer to {question} ({}): {answer}", clip(&asked.text, 300)));
                 let changes = vec![Change::Question(Question { answer: Some(answer), ..asked }), note];
-                self.owner.commit(Event::Action { summary: format!("Answered {question}"), changes }).await?;
+                self.recorder.commit(Event::Action { summary: format!("Answered {question}"), changes }).await?;
             }
             Command::Force { phase } => {
                 self.record(format!("The user asked for {phase}"), Change::Force(phase)).await?
@@ -178,7 +175,7 @@ impl Holder {
 
     async fn set_options(&self, patch: Value) -> Result<()> {
         let settings = self.shared.services.settings();
-        self.owner
+        self.recorder
             .commit_if(move |state| {
                 let options =
                     state.options.patched(&patch).map_err(|error| invalid(format!("bad options: {error}")))?;
@@ -202,26 +199,27 @@ impl Holder {
         for id in experiments {
             self.see_job_through(*id, JobKind::Soundness).await?;
         }
-        let has_auditor = self.shared.services.model(&self.state(), Some(crate::controller::Role::Auditor)).is_ok();
+        let has_auditor = self.shared.services.model(&self.state(), Some(crate::study::record::Role::Auditor)).is_ok();
         if !has_auditor {
             return Ok(None);
         }
         let began_as = self.state().status.status;
         let is_stopped = |status| status == Status::Cancelled || (status == Status::Paused && began_as != status);
         let warning = tokio::select! {
-            audited = stage::audit_now(&self.desk, subject) => audited.err().map(|halt| halt.message),
-            () = self.owner.until(|state| is_stopped(state.status.status)) => None,
+            audited = stage::audit_now(&self.context, subject) => audited.err().map(|halt| halt.message),
+            () = self.recorder.until(|state| is_stopped(state.status.status)) => None,
         };
         if self.state().status.status != Status::Running {
-            self.owner.journal().doing(warning.clone().unwrap_or_else(|| format!("{subject} has been audited")));
+            self.recorder.journal().doing(warning.clone().unwrap_or_else(|| format!("{subject} has been audited")));
         }
-        self.desk.settle().await.map(|()| warning)
+        self.context.settle().await.map(|()| warning)
     }
 
     async fn offer_claim(self: &Arc<Self>, offer: Offer) -> Result<Value> {
-        let (shelf, summary) = (self.desk.shelf.clone(), format!("The user's claim: {}", clip(&offer.text, 200)));
+        let (source_texts, summary) =
+            (self.context.source_texts.clone(), format!("The user's claim: {}", clip(&offer.text, 200)));
         let claim = self
-            .act(summary, move |draft| Ok(evidence::offer_claim(draft, &shelf, offer, ClaimKind::Paper, None)))
+            .act(summary, move |draft| Ok(evidence::offer_claim(draft, &source_texts, offer, ClaimKind::Paper, None)))
             .await?;
         let warning = self.see_judged(Subject::Claim(claim.id), &claim.experiments).await?;
         let mut answer = derived::claim(&find(&self.state().claims, claim.id)?);
@@ -230,7 +228,7 @@ impl Holder {
     }
 
     async fn write(self: &Arc<Self>, section: Section, replaces: Option<BlockId>, content: Content) -> Result<Value> {
-        let shelf = self.desk.shelf.clone();
+        let source_texts = self.context.source_texts.clone();
         let block = self
             .act(format!("The user wrote in the {section} section"), move |draft| {
                 let old = replaces
@@ -243,9 +241,9 @@ impl Holder {
                     })
                     .transpose()?;
                 if let Some(old) = old {
-                    return Ok(evidence::place_block(draft, &shelf, &old, content, None, true));
+                    return Ok(evidence::place_block(draft, &source_texts, &old, content, None, true));
                 }
-                let block = evidence::offer_block(draft, &shelf, section, content, None, None);
+                let block = evidence::offer_block(draft, &source_texts, section, content, None, None);
                 if !block.review.is_rejected() {
                     let blocks = draft.state.section(section).map(|block| block.id).chain([block.id]).collect();
                     draft.push(Change::Section { section, blocks });
@@ -262,10 +260,10 @@ impl Holder {
         let claim = find(&self.state().claims, id)?;
         let mut changes = vec![Change::Refused { subject: Subject::Claim(id), reasons: vec![reason.clone()] }];
         changes.extend(
-            (reason.code == "disputed")
+            (reason.code == Code::Disputed)
                 .then(|| Change::UserNote(format!("About {id} (\"{}\"): {reason}", clip(&claim.filled, 300)))),
         );
-        self.owner.commit(Event::Action { summary: format!("{id}: {reason}"), changes }).await?;
+        self.recorder.commit(Event::Action { summary: format!("{id}: {reason}"), changes }).await?;
         self.mend_paper().await;
         Ok(())
     }
@@ -280,7 +278,7 @@ impl Holder {
             )));
         }
         let (folder, text) = (self.folder().clone(), text.replace("\r\n", "\n"));
-        self.owner
+        self.recorder
             .commit_if(move |state| {
                 let now = edits::read(&folder, &path)?.unwrap_or_default();
                 if now != text

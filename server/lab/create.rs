@@ -7,21 +7,18 @@ use jiff::Timestamp;
 
 use super::{Lab, NewProject, Project, Refusal};
 use crate::{
-    controller::Budget,
+    demo::{self, STUDY},
     library,
-    model::REPLAY,
-    project::{
-        constitution, derived, edits,
-        event::{Change, Created, Event},
-        example::{self, STUDY},
-        folder::Folder,
-        ids::ProjectId,
-        ledger::{Row, Writer},
-        plan,
-        records::{Options, Record},
-        state::State,
-    },
     runtime::blocking,
+    store::{
+        derived, edits,
+        folder::Folder,
+        ledger::{Row, Writer},
+    },
+    study::{
+        record::{Budget, Change, Created, Event, Options, ProjectId, REPLAY, Record},
+        state::{State, constitution, plan},
+    },
     text::one_line,
 };
 
@@ -132,7 +129,7 @@ impl Lab {
         for name in &STUDY.sources {
             let copy = blocking(move || -> Result<_> {
                 let copy = tempfile::NamedTempFile::new()?;
-                std::fs::write(&copy, example::file(name).context("the example lacks a source")?)?;
+                std::fs::write(&copy, demo::file(name).context("the example lacks a source")?)?;
                 Ok(copy)
             })
             .await?;

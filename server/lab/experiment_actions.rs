@@ -5,20 +5,15 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Refusal, actions::find, holder::Holder};
+use super::{Refusal, actions::find, holder::HeldProject};
 use crate::{
-    controller::Phase,
     experiment,
-    project::{
-        event::{Change, Event},
-        ids::*,
-        records::*,
-    },
     runtime::blocking,
+    study::record::*,
     text::{clip, sha256},
 };
 
-impl Holder {
+impl HeldProject {
     /// The loop does this before each stage; a stopped project has nobody else to do it.
     pub(super) async fn notice_changed_inputs(&self) -> Result<()> {
         let folder = self.folder().clone();
@@ -42,7 +37,7 @@ impl Holder {
             (self.folder().clone(), self.state(), Experiment { design: design.clone(), ..Experiment::default() });
         let lacking = blocking(move || experiment::lacking_inputs(&folder, &state, &planned)).await;
         faults.extend(lacking.iter().map(|path| {
-            Reason::new("missing_input", format!("The input {path} is neither a file in data/ nor the output of a sound run. Add it with `warrant data`."))
+            Reason::new(Code::MissingInput, format!("The input {path} is neither a file in data/ nor the output of a sound run. Add it with `warrant data`."))
         }));
         if !faults.is_empty() {
             return Ok(json!({"id": null, "sound": false, "measurements": {}, "reasons": faults}));
@@ -80,7 +75,7 @@ impl Holder {
     }
 
     pub(super) async fn waive(&self, id: ExperimentId) -> Result<()> {
-        self.owner
+        self.recorder
             .commit_if(move |state| {
                 let experiment = find(&state.experiments, id)?;
                 if !experiment.needs_extra_runs() {
@@ -96,7 +91,7 @@ impl Holder {
     }
 
     pub(super) async fn approve(&self, id: ExperimentId, reviewed: Option<String>) -> Result<()> {
-        self.owner
+        self.recorder
             .commit_if(move |state| {
                 let present = find(&state.experiments, id)?.script.map(|script| sha256(script.code));
                 if reviewed.is_some() && reviewed != present {
@@ -108,7 +103,7 @@ impl Holder {
     }
 
     pub(super) async fn send_back(&self, id: ExperimentId, why: String) -> Result<()> {
-        self.owner
+        self.recorder
             .commit_if(move |state| {
                 let experiment = find(&state.experiments, id)?;
                 if !experiment.needs_run() || experiment.approved || state.jobs.contains_key(&id) {

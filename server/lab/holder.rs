@@ -11,24 +11,24 @@ use anyhow::{Context, Result};
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Duty, Shared, library_actions::Strays, runner, socket, status};
+use super::{Duty, Shared, library_actions::UnattachedFiles, runner, socket, status};
 use crate::{
-    library::Shelf,
-    project::{
+    library::SourceTexts,
+    runtime::blocking,
+    stage::StageContext,
+    store::{
         derived,
         draft::Draft,
         edits,
-        event::Event,
         folder::Folder,
-        ids::ExperimentId,
         journal::Journal,
         ledger::{self, Replay, Writer},
-        owner::Owner,
-        records::Status,
+        recorder::Recorder,
+    },
+    study::{
+        record::{Event, ExperimentId, Status},
         state::State,
     },
-    runtime::blocking,
-    stage::Desk,
 };
 
 const LOG_INTERVAL: Duration = Duration::from_millis(250);
@@ -54,10 +54,10 @@ impl Claim {
     }
 }
 
-pub struct Holder {
+pub struct HeldProject {
     pub shared: Arc<Shared>,
-    pub desk: Arc<Desk>,
-    pub owner: Owner,
+    pub context: Arc<StageContext>,
+    pub recorder: Recorder,
     pub tasks: TaskTracker,
     /// Ends the tasks: when the Lab closes, or when the project is let go.
     pub closing: CancellationToken,
@@ -65,7 +65,7 @@ pub struct Holder {
     pub jobs: Mutex<BTreeMap<ExperimentId, CancellationToken>>,
     /// The last fault of the machine that ended a job, for whoever waits for it.
     pub job_faults: Mutex<BTreeMap<ExperimentId, String>>,
-    pub strays: tokio::sync::Mutex<Strays>,
+    pub strays: tokio::sync::Mutex<UnattachedFiles>,
     pub rendering: tokio::sync::Mutex<()>,
     /// The user's actions are taken one at a time, each on the state that the last one left.
     actions: tokio::sync::Mutex<()>,
@@ -75,11 +75,11 @@ pub struct Holder {
     _claim: Claim,
 }
 
-impl Holder {
+impl HeldProject {
     pub async fn start(
         shared: Arc<Shared>,
         folder: Folder,
-        shelf: Shelf,
+        source_texts: SourceTexts,
         journal: Journal,
         published: watch::Sender<Arc<State>>,
         claim: Claim,
@@ -94,18 +94,18 @@ impl Holder {
         })
         .await?;
         published.send_replace(state.clone());
-        let owner = Owner::spawn(folder, journal, writer, published.clone());
-        let (for_desk, services) = (owner.clone(), shared.services.clone());
-        let desk = Arc::new(blocking(move || Desk::new(for_desk, shelf, services)).await);
-        desk.settle().await?;
+        let recorder = Recorder::spawn(folder, journal, writer, published.clone());
+        let (for_desk, services) = (recorder.clone(), shared.services.clone());
+        let context = Arc::new(blocking(move || StageContext::new(for_desk, source_texts, services)).await);
+        context.settle().await?;
         if shown.status != state.status.status {
-            owner.commit(Event::Status(shown)).await?;
+            recorder.commit(Event::Status(shown)).await?;
         }
         let holder = Arc::new(Self {
             closing: shared.closing.child_token(),
             shared,
-            desk,
-            owner,
+            context,
+            recorder,
             tasks: TaskTracker::new(),
             jobs: Mutex::default(),
             job_faults: Mutex::default(),
@@ -125,17 +125,17 @@ impl Holder {
     }
 
     pub fn state(&self) -> Arc<State> {
-        self.owner.state()
+        self.recorder.state()
     }
 
     pub fn folder(&self) -> &Folder {
-        self.owner.folder()
+        self.recorder.folder()
     }
 
     /// Shows a stop that could not be recorded, as on a full disk. The ledger's own status returns with a restart.
-    pub fn show_unrecorded(&self, status: crate::project::records::StatusChange) {
+    pub fn show_unrecorded(&self, status: crate::study::record::StatusChange) {
         self.published.send_modify(|state| Arc::make_mut(state).status = status);
-        self.owner.journal().announce();
+        self.recorder.journal().announce();
     }
 
     /// Runs `action` on a draft, off the async runtime, and commits what it changed.
@@ -145,9 +145,9 @@ impl Holder {
         action: impl FnOnce(&mut Draft) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let _one_at_a_time = self.actions.lock().await;
-        let mut draft = self.owner.draft();
+        let mut draft = self.recorder.draft();
         let (draft, outcome) = blocking(move || action(&mut draft).map(|outcome| (draft, outcome))).await?;
-        self.owner.act(summary, draft).await?;
+        self.recorder.act(summary, draft).await?;
         Ok(outcome)
     }
 
@@ -156,7 +156,7 @@ impl Holder {
         while self.closing.run_until_cancelled(tokio::time::sleep(LOG_INTERVAL)).await.is_some() {
             let is_running = self.state().status.status == Status::Running;
             if is_running {
-                self.owner.journal().pulse();
+                self.recorder.journal().pulse();
             }
             self.write_logs().await;
             if Instant::now() >= due || (was_running && !is_running) {
@@ -170,9 +170,9 @@ impl Holder {
     }
 
     async fn write_logs(&self) {
-        if self.owner.journal().has_unwritten() {
-            let owner = self.owner.clone();
-            blocking(move || owner.journal().flush(owner.folder())).await;
+        if self.recorder.journal().has_unwritten() {
+            let recorder = self.recorder.clone();
+            blocking(move || recorder.journal().flush(recorder.folder())).await;
         }
     }
 
@@ -191,7 +191,7 @@ impl Holder {
 
     pub async fn close(&self) {
         self.end_tasks().await;
-        let _ = self.desk.settle().await;
+        let _ = self.context.settle().await;
         self.write_logs().await;
         self.write_derived().await;
     }

@@ -5,22 +5,17 @@ use std::{collections::BTreeSet, panic::AssertUnwindSafe, sync::Arc, time::Insta
 use anyhow::{Context, Result, anyhow};
 use futures_util::FutureExt;
 
-use super::holder::Holder;
+use super::holder::HeldProject;
 use crate::{
     evidence,
-    project::{
-        event::{Change, Event},
-        ids::*,
-        records::*,
-        state::State,
-    },
     runtime::lock,
+    study::{record::*, state::State},
 };
 
-impl Holder {
+impl HeldProject {
     /// Does nothing if the experiment has a job already, or no longer needs this one.
     pub async fn start_job(self: &Arc<Self>, id: ExperimentId, kind: JobKind) -> Result<()> {
-        self.owner
+        self.recorder
             .commit_if(move |state| {
                 let experiment = state.experiments.get(&id).context("no such experiment")?;
                 let is_needed =
@@ -98,22 +93,22 @@ impl Holder {
         }
         let (change, seconds) = (outcome.ok(), began.elapsed().as_secs_f64());
         while let Err(error) = self.finish_job(id, change.clone(), seconds).await {
-            self.owner.journal().note(&format!("The result of {id} waits to be recorded: {error:#}"));
+            self.recorder.journal().note(&format!("The result of {id} waits to be recorded: {error:#}"));
             tokio::time::sleep(std::time::Duration::from_secs(5)).await;
         }
     }
 
     async fn finish_job(&self, id: ExperimentId, change: Option<Change>, seconds: f64) -> Result<()> {
-        let (owner, shelf) = (self.owner.clone(), self.desk.shelf.clone());
-        self.owner
+        let (recorder, source_texts) = (self.recorder.clone(), self.context.source_texts.clone());
+        self.recorder
             .commit_if(move |state| {
                 if !state.jobs.contains_key(&id) {
                     return Ok(None);
                 }
-                let mut draft = owner.draft();
+                let mut draft = recorder.draft();
                 change.into_iter().for_each(|change| draft.push(change));
                 let woken = waited_for(&draft.state, id);
-                evidence::refresh(&mut draft, &shelf, &woken);
+                evidence::refresh(&mut draft, &source_texts, &woken);
                 Ok(Some(Event::JobFinished { experiment: id, seconds, changes: draft.take_changes() }))
             })
             .await
@@ -140,7 +135,7 @@ impl Holder {
     pub async fn see_job_through(self: &Arc<Self>, id: ExperimentId, kind: JobKind) -> Result<()> {
         lock(&self.job_faults).remove(&id);
         self.start_job(id, kind).await?;
-        let ended = self.closing.run_until_cancelled(self.owner.until(|state| !state.jobs.contains_key(&id))).await;
+        let ended = self.closing.run_until_cancelled(self.recorder.until(|state| !state.jobs.contains_key(&id))).await;
         ended.context("Warrant stopped before the run ended; the run goes on when the project is next run")?;
         lock(&self.job_faults).remove(&id).map_or(Ok(()), |fault| Err(anyhow!(fault)))
     }
@@ -151,7 +146,8 @@ fn waited_for(state: &State, id: ExperimentId) -> Vec<ClaimId> {
     if state.experiments.get(&id).and_then(|found| found.current()).is_none_or(Attempt::has_faults) {
         return Vec::new();
     }
-    let is_about_it = |reason: &Reason| reason.code == "unsound_run" && reason.message.starts_with(&format!("{id} "));
+    let is_about_it =
+        |reason: &Reason| reason.code == Code::UnsoundRun && reason.message.starts_with(&format!("{id} "));
     let waited = state
         .claims
         .values()

@@ -12,19 +12,16 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Refusal, Upload, holder::Holder};
+use super::{Refusal, Upload, holder::HeldProject};
 use crate::{
     evidence,
-    library::{self, MAX_FILE_BYTES, Shelf},
-    project::{
-        draft::Draft,
-        event::Change,
-        folder::{Folder, safe_name},
-        ids::*,
-        records::*,
-        state::State,
-    },
+    library::{self, MAX_FILE_BYTES, SourceTexts},
     runtime::blocking,
+    store::{
+        draft::Draft,
+        folder::{Folder, safe_name},
+    },
+    study::{record::*, state::State},
     text::{clip, join},
 };
 
@@ -39,7 +36,7 @@ type Stamps = BTreeMap<String, (u64, Option<SystemTime>)>;
 
 /// The files in `papers/fundamental/` that were tried already and became no source, such as duplicates.
 #[derive(Default)]
-pub struct Strays {
+pub struct UnattachedFiles {
     tried: Stamps,
     looked: Option<Instant>,
 }
@@ -58,7 +55,7 @@ pub fn unrecorded_files(folder: &Folder, state: &State) -> Stamps {
 }
 
 /// Takes the refused claims that waited for these sources through the gate again.
-pub fn wake_claims(draft: &mut Draft, shelf: &Shelf, sources: &[SourceId]) {
+pub fn wake_claims(draft: &mut Draft, source_texts: &SourceTexts, sources: &[SourceId]) {
     let state = &draft.state;
     let named = state
         .requests
@@ -73,14 +70,14 @@ pub fn wake_claims(draft: &mut Draft, shelf: &Shelf, sources: &[SourceId]) {
         review.is_rejected()
             && review.verdict.is_none()
             && !review.is_user_objection()
-            && !review.has_code(&["duplicate", "audit_failed"])
+            && !review.has_code(&[Code::Duplicate, Code::AuditFailed])
     };
     let woken: Vec<ClaimId> =
         state.claims.values().filter(|claim| may_wake(&claim.review) && waited(claim)).map(|claim| claim.id).collect();
-    evidence::refresh(draft, shelf, &woken);
+    evidence::refresh(draft, source_texts, &woken);
 }
 
-impl Holder {
+impl HeldProject {
     pub async fn attach(&self, files: Vec<Upload>) -> Result<Vec<Value>> {
         // A stray is a file that no source names, which an upload is too until its row is committed.
         let _strays = self.strays.lock().await;
@@ -100,7 +97,7 @@ impl Holder {
         let mut batches = std::pin::pin!(stream::iter(readings).buffered(READ_AHEAD).ready_chunks(READ_AHEAD));
         let mut answers = Vec::new();
         while let Some(batch) = batches.next().await {
-            let (folder, shelf) = (self.folder().clone(), self.desk.shelf.clone());
+            let (folder, source_texts) = (self.folder().clone(), self.context.source_texts.clone());
             let summary = format!(
                 "Attached {}",
                 clip(&join(batch.iter().filter(|(_, read)| read.is_ok()).map(|(name, _)| name), ", "), 400)
@@ -118,7 +115,7 @@ impl Holder {
                             Err(error) => answers.push(json!({"file": name, "error": format!("{error:#}")})),
                         }
                     }
-                    wake_claims(draft, &shelf, &sources);
+                    wake_claims(draft, &source_texts, &sources);
                     Ok(answers)
                 })
                 .await?,
@@ -154,7 +151,7 @@ impl Holder {
             answer["error"]
                 .as_str()
                 .into_iter()
-                .for_each(|error| self.owner.journal().note(&format!("Not attached: {error}")));
+                .for_each(|error| self.recorder.journal().note(&format!("Not attached: {error}")));
         }
         strays.tried.append(&mut found);
         Ok(())

@@ -31,17 +31,20 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-pub use crate::project::journal::Heartbeat;
+pub use crate::store::journal::Heartbeat;
 use crate::{
-    controller::Role,
     experiment::Workbench,
     library::Providers,
     model::Model,
-    project::{derived, ids::ProjectId, ledger, state::State},
-    runtime::{blocking, briefly, lock},
+    runtime::{block_in_place, blocking, lock},
     settings::Settings,
     setup::{self, Check},
     stage::Services,
+    store::{derived, ledger},
+    study::{
+        record::{ProjectId, Role},
+        state::State,
+    },
 };
 
 pub struct Estimate {
@@ -214,7 +217,7 @@ impl Lab {
     }
 
     fn folder_names(&self) -> Vec<String> {
-        briefly(|| {
+        block_in_place(|| {
             let entries = std::fs::read_dir(&self.0.workspace).into_iter().flatten().flatten();
             let folders = entries.filter(|entry| entry.path().join(ledger::FILE).exists());
             folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()

@@ -15,20 +15,21 @@ use tokio::sync::{Mutex, MutexGuard, watch};
 
 use super::{
     Command, Duty, Heartbeat, Refusal, Shared,
-    holder::{Claim, Holder},
+    holder::{Claim, HeldProject},
     socket, status, tending,
 };
 use crate::{
-    library::Shelf,
-    project::{
+    library::SourceTexts,
+    runtime::blocking,
+    store::{
         folder::Folder,
-        ids::ProjectId,
         journal::Journal,
         ledger::{self, Replay},
-        records::Status,
+    },
+    study::{
+        record::{ProjectId, Status},
         state::State,
     },
-    runtime::blocking,
 };
 
 /// How long a command waits for a holder that is starting or stopping.
@@ -36,14 +37,14 @@ const HANDOVER: Duration = Duration::from_secs(30);
 
 enum Access {
     Followed(Box<Replay>),
-    Held(Arc<Holder>),
+    Held(Arc<HeldProject>),
 }
 
 struct Inner {
     shared: Arc<Shared>,
     id: ProjectId,
     folder: Folder,
-    shelf: Shelf,
+    source_texts: SourceTexts,
     journal: Journal,
     published: watch::Sender<Arc<State>>,
     access: Mutex<Access>,
@@ -84,10 +85,10 @@ impl Project {
             Ok((folder, replay, shown))
         })
         .await?;
-        let (shelf, journal) = (Shelf::new(folder.clone()), Journal::new(shared.changes.clone()));
+        let (source_texts, journal) = (SourceTexts::new(folder.clone()), Journal::new(shared.changes.clone()));
         let (published, access) = (watch::Sender::new(Arc::new(shown)), Mutex::new(Access::Followed(Box::new(replay))));
         let is_gone = AtomicBool::new(false);
-        let project = Self(Arc::new(Inner { shared, id, folder, shelf, journal, published, access, is_gone }));
+        let project = Self(Arc::new(Inner { shared, id, folder, source_texts, journal, published, access, is_gone }));
         if project.0.shared.duty != Duty::Command {
             project.0.shared.runtime.spawn(tending::tend(project.clone(), project.0.shared.clone()));
         }
@@ -106,8 +107,8 @@ impl Project {
         &self.0.folder
     }
 
-    pub fn shelf(&self) -> &Shelf {
-        &self.0.shelf
+    pub fn source_texts(&self) -> &SourceTexts {
+        &self.0.source_texts
     }
 
     pub fn heartbeat(&self) -> Heartbeat {
@@ -125,7 +126,7 @@ impl Project {
         let mut access = self.0.access.lock().await;
         if let Access::Held(holder) = &*access
             && self.state().status.status != Status::Running
-            && holder.owner.check_ledger().await.is_err()
+            && holder.recorder.check_ledger().await.is_err()
         {
             holder.end_tasks().await;
             *access = Access::Followed(Box::default());
@@ -157,7 +158,7 @@ impl Project {
     }
 
     /// Takes the project's lock, unless another process has it.
-    pub(super) async fn hold(&self) -> Result<Option<Arc<Holder>>> {
+    pub(super) async fn hold(&self) -> Result<Option<Arc<HeldProject>>> {
         let mut access = self.access().await;
         let mut replay = match &*access {
             Access::Held(holder) => return Ok(Some(holder.clone())),
@@ -173,11 +174,11 @@ impl Project {
             Ok(Some((claim, replay)))
         });
         let Some((claim, replay)) = taken.await? else { return Ok(None) };
-        let Inner { shared, folder, shelf, journal, published, .. } = &*self.0;
-        let holder = Holder::start(
+        let Inner { shared, folder, source_texts, journal, published, .. } = &*self.0;
+        let holder = HeldProject::start(
             shared.clone(),
             folder.clone(),
-            shelf.clone(),
+            source_texts.clone(),
             journal.clone(),
             published.clone(),
             claim,
@@ -189,7 +190,7 @@ impl Project {
     }
 
     /// Reads what another process has written. Gives the holder if that is this process.
-    pub(super) async fn refresh(&self) -> Result<Option<Arc<Holder>>> {
+    pub(super) async fn refresh(&self) -> Result<Option<Arc<HeldProject>>> {
         let mut access = self.access().await;
         let mut replay = match &*access {
             Access::Held(holder) => return Ok(Some(holder.clone())),

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 
-use super::holder::Holder;
+use super::holder::HeldProject;
 use crate::{
     paper,
-    project::{
-        event::{Change, Event},
-        records::{Render, Standing},
+    study::{
+        record::{Change, Event, Render, Standing},
         state::State,
     },
     text::counted,
@@ -32,19 +31,19 @@ fn shows_lost_claim(state: &State) -> bool {
     })
 }
 
-impl Holder {
+impl HeldProject {
     /// `row` makes the event that records the render.
     pub async fn render_as(
         &self,
         row: impl FnOnce(Render, &State) -> Result<Event> + Send + 'static,
     ) -> Result<Render> {
         let _one_at_a_time = self.rendering.lock().await;
-        self.owner.journal().note("Rendering the paper");
+        self.recorder.journal().note("Rendering the paper");
         let marker = self.folder().path(UNDER_WAY);
         tokio::fs::write(&marker, "").await?;
         let render = paper::render(self.folder(), &self.state(), &self.shared.services.settings()).await?;
         let recorded = render.clone();
-        self.owner.commit_if(move |state| row(recorded, state).map(Some)).await?;
+        self.recorder.commit_if(move |state| row(recorded, state).map(Some)).await?;
         tokio::fs::remove_file(&marker).await?;
         Ok(render)
     }
@@ -67,7 +66,7 @@ impl Holder {
         if (was_cut_short || shows_lost_claim(&self.state()))
             && let Err(error) = self.render().await
         {
-            self.owner.journal().note(&format!("The paper could not be brought up to date: {error:#}"));
+            self.recorder.journal().note(&format!("The paper could not be brought up to date: {error:#}"));
         }
     }
 }

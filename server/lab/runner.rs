@@ -8,37 +8,35 @@ use std::{
 
 use futures_util::FutureExt;
 
-use super::holder::Holder;
+use super::holder::HeldProject;
 use crate::{
-    controller::{Assignment, Decision, Focus, Role, World, decide},
-    evidence,
     experiment::{self, InputWatch},
-    project::{
-        constitution, edits,
-        event::{Change, Event},
-        plan,
-        records::*,
-        state::State,
-    },
-    runtime::{blocking, briefly},
+    runtime::{block_in_place, blocking},
     stage::{self, Cause, Halt},
+    store::edits,
+    study::{
+        decide::{Decision, World, decide},
+        record::*,
+        state::{State, constitution, plan},
+    },
     text::{clip, join},
+    verify::verify,
 };
 
 /// While it waits, the loop looks this often for files that have arrived.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
-pub async fn run(holder: Arc<Holder>) {
+pub async fn run(holder: Arc<HeldProject>) {
     let closing = holder.closing.clone();
     let is_running = |state: &State| state.status.status == Status::Running;
-    while closing.run_until_cancelled(holder.owner.until(is_running)).await.is_some() {
+    while closing.run_until_cancelled(holder.recorder.until(is_running)).await.is_some() {
         // Dropping the work is what stops a stage, in the middle of a model call or of a trial run.
         let halt = tokio::select! {
             outcome = AssertUnwindSafe(work(&holder)).catch_unwind() => match outcome {
                 Ok(outcome) => outcome.err(),
                 Err(_) => Some(Halt::lasting("An internal error stopped the stage. The ledger is intact; resume to try again.")),
             },
-            () = holder.owner.until(|state| !is_running(state)) => None,
+            () = holder.recorder.until(|state| !is_running(state)) => None,
             () = closing.cancelled() => None,
         };
         if let Some(Halt { message, cause }) = halt {
@@ -48,20 +46,20 @@ pub async fn run(holder: Arc<Holder>) {
             }
             holder.stop(failed).await;
         }
-        let _ = holder.desk.settle().await;
-        holder.owner.journal().set_task("");
-        holder.owner.journal().doing(format!("Stopped: {}", holder.state().status.status));
+        let _ = holder.context.settle().await;
+        holder.recorder.journal().set_task("");
+        holder.recorder.journal().doing(format!("Stopped: {}", holder.state().status.status));
         if !closing.is_cancelled() {
             holder.mend_paper().await;
         }
     }
 }
 
-async fn work(holder: &Arc<Holder>) -> Result<(), Halt> {
+async fn work(holder: &Arc<HeldProject>) -> Result<(), Halt> {
     holder.preflight().await?;
     holder.mend_paper().await;
     let mut inputs = InputWatch::default();
-    let mut states = holder.owner.subscribe();
+    let mut states = holder.recorder.subscribe();
     while holder.state().status.status == Status::Running {
         holder.take_in_strays().await?;
         let world;
@@ -79,13 +77,13 @@ async fn work(holder: &Arc<Holder>) -> Result<(), Halt> {
                 return Ok(());
             }
             Decision::Stage(assignment) => match assignment.task.role {
-                Some(role) => stage::run(&holder.desk, assignment, role).await?,
+                Some(role) => stage::run(&holder.context, assignment, role).await?,
                 None => own_stage(holder, assignment, state.stage_count() + 1).await?,
             },
             Decision::Wait(what) => {
-                holder.owner.check_ledger().await?;
-                if holder.owner.journal().heartbeat().doing != what {
-                    holder.owner.journal().doing(what);
+                holder.recorder.check_ledger().await?;
+                if holder.recorder.journal().heartbeat().doing != what {
+                    holder.recorder.journal().doing(what);
                 }
                 let _ = tokio::time::timeout(LOOK_AGAIN, states.changed()).await;
             }
@@ -95,10 +93,10 @@ async fn work(holder: &Arc<Holder>) -> Result<(), Halt> {
 }
 
 /// Records what has changed in the folder since the last stage.
-async fn observe(holder: &Holder, mut inputs: InputWatch) -> anyhow::Result<(InputWatch, World)> {
+async fn observe(holder: &HeldProject, mut inputs: InputWatch) -> anyhow::Result<(InputWatch, World)> {
     let (folder, state, can_search) =
         (holder.folder().clone(), holder.state(), holder.shared.services.providers.enabled());
-    let (inputs, edited, others, lacking_inputs) = briefly(move || {
+    let (inputs, edited, others, lacking_inputs) = block_in_place(move || {
         let edited = !edits::unseen(&folder, &state)?.is_empty();
         let mut others: Vec<Change> = inputs.outdated(&folder, &state).into_iter().map(Change::Outdated).collect();
         let has_arrived =
@@ -125,7 +123,7 @@ async fn observe(holder: &Holder, mut inputs: InputWatch) -> anyhow::Result<(Inp
     }
     if !others.is_empty() {
         holder
-            .owner
+            .recorder
             .commit(Event::Action { summary: "Files in data/ or lib/ have changed".to_owned(), changes: others })
             .await?;
     }
@@ -133,10 +131,10 @@ async fn observe(holder: &Holder, mut inputs: InputWatch) -> anyhow::Result<(Inp
 }
 
 /// The owner reads the files, so that the Lab's own saving cannot come between.
-async fn record_edits(holder: &Holder) -> anyhow::Result<()> {
+async fn record_edits(holder: &HeldProject) -> anyhow::Result<()> {
     let folder = holder.folder().clone();
     holder
-        .owner
+        .recorder
         .commit_if(move |state| {
             let changes = edits::unseen(&folder, state)?;
             let paths = changes
@@ -149,7 +147,7 @@ async fn record_edits(holder: &Holder) -> anyhow::Result<()> {
 }
 
 /// The two phases that need no model.
-async fn own_stage(holder: &Arc<Holder>, assignment: Assignment, number: u32) -> anyhow::Result<()> {
+async fn own_stage(holder: &Arc<HeldProject>, assignment: Assignment, number: u32) -> anyhow::Result<()> {
     let (began, task) = (Instant::now(), assignment.task.clone());
     let record = move |outcome, summary, next_phase| {
         let seconds = began.elapsed().as_secs_f64();
@@ -168,7 +166,7 @@ async fn own_stage(holder: &Arc<Holder>, assignment: Assignment, number: u32) ->
     if let Focus::Experiment(id) = task.focus {
         holder.start_job(id, JobKind::Main).await?;
         let record = record(Outcome::Finished, format!("{id} is running."), Some(task.phase.following()));
-        return holder.owner.commit(Event::Stage { record, changes: Vec::new() }).await;
+        return holder.recorder.commit(Event::Stage { record, changes: Vec::new() }).await;
     }
     let folder = holder.folder().clone();
     let row = move |render: Render, state: &State| {
@@ -188,15 +186,15 @@ async fn own_stage(holder: &Arc<Holder>, assignment: Assignment, number: u32) ->
 }
 
 /// Every stop leaves a paper of what is supported so far, and only one that verifies is complete.
-async fn conclude(holder: &Holder, status: Status, reason: String, version: u64) -> Result<(), Halt> {
+async fn conclude(holder: &HeldProject, status: Status, reason: String, version: u64) -> Result<(), Halt> {
     let (folder, state) = (holder.folder().clone(), holder.state());
     let is_intact = move |paper: &Arc<Render>| paper.files.iter().all(|file| folder.read_recorded(file).is_ok());
     if !blocking(move || state.paper_is_current() && state.paper.as_ref().is_some_and(is_intact)).await {
         holder.render().await?;
     }
     if status == Status::Complete {
-        holder.owner.journal().doing("Verifying the project".to_owned());
-        let report = evidence::verify(holder.folder(), None).await;
+        holder.recorder.journal().doing("Verifying the project".to_owned());
+        let report = verify(holder.folder(), None).await;
         record_edits(holder).await?;
         if holder.state().content_version != version {
             // The user changed something meanwhile, so the controller decides again.
@@ -207,7 +205,7 @@ async fn conclude(holder: &Holder, status: Status, reason: String, version: u64)
         }
         let folder = holder.folder().clone();
         holder
-            .owner
+            .recorder
             .commit_if(move |state| {
                 let closed = edits::revise(&folder, state, constitution::FILE, |text| {
                     constitution::with_status(text, "closed")

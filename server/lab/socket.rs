@@ -19,11 +19,11 @@ use tokio::{
 
 use super::{
     Command, Duty, Refusal,
-    holder::{Claim, Holder},
+    holder::{Claim, HeldProject},
 };
 use crate::{
-    project::{folder::Folder, ledger},
     runtime::blocking,
+    store::{folder::Folder, ledger},
 };
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
@@ -64,7 +64,7 @@ impl Listener {
         Ok(Self { socket, path })
     }
 
-    pub async fn serve(self, holder: Arc<Holder>) {
+    pub async fn serve(self, holder: Arc<HeldProject>) {
         while let Some(accepted) = holder.closing.run_until_cancelled(self.socket.accept()).await {
             match accepted {
                 Ok((stream, _)) => drop(holder.tasks.spawn(answer(stream, holder.clone()))),
@@ -80,7 +80,7 @@ async fn read_line(stream: &mut UnixStream) -> std::io::Result<String> {
     BufReader::new(stream.take(MAX_LINE_BYTES)).read_line(&mut line).await.map(|_| line)
 }
 
-async fn answer(mut stream: UnixStream, holder: Arc<Holder>) -> Result<()> {
+async fn answer(mut stream: UnixStream, holder: Arc<HeldProject>) -> Result<()> {
     let _serving = holder.shared.serving.try_read()?;
     stream.write_all(b"\n").await?;
     let outcome = match serde_json::from_str(&read_line(&mut stream).await?) {

@@ -4,20 +4,16 @@ use std::{os::unix::fs::MetadataExt, sync::Arc};
 
 use anyhow::Result;
 
-use super::{Duty, Refusal, holder::Holder};
+use super::{Duty, Refusal, holder::HeldProject};
 use crate::{
-    controller::Role,
-    project::{
-        constitution, edits,
-        event::Event,
-        folder::Folder,
-        ledger,
-        records::{Status, StatusChange},
-        state::State,
-    },
+    programs::find_program,
     runtime::blocking,
     sandbox::Sandbox,
-    setup,
+    store::{edits, folder::Folder, ledger},
+    study::{
+        record::{Event, Role, Status, StatusChange},
+        state::{State, constitution},
+    },
     text::sha256,
 };
 
@@ -53,7 +49,7 @@ fn forbidden(verb: &str, status: Status) -> anyhow::Error {
     Refusal::Conflict(format!("cannot {verb} the project: its status is {status}{advice}")).into()
 }
 
-impl Holder {
+impl HeldProject {
     /// `allowed` says from which statuses; a cancelled project never runs, and a complete one only when reopened.
     pub async fn set_running(
         &self,
@@ -78,7 +74,7 @@ impl Holder {
         if self.shared.duty != Duty::Command {
             self.preflight().await.map_err(|error| Refusal::Conflict(format!("{error:#}")))?;
         }
-        self.owner
+        self.recorder
             .commit_if(move |state| {
                 check(&folder, state)?;
                 let pause_at = stages.map(|more| state.stage_count().saturating_add(more));
@@ -94,7 +90,7 @@ impl Holder {
     pub async fn preflight(&self) -> Result<()> {
         let services = &self.shared.services;
         Role::ALL.iter().try_for_each(|role| services.model(&self.state(), Some(*role)).map(drop))?;
-        let has_tex = blocking(|| setup::find_program("pdflatex")).await.is_some();
+        let has_tex = blocking(|| find_program("pdflatex")).await.is_some();
         anyhow::ensure!(
             has_tex,
             "pdflatex is not on PATH, so no paper could be made. Run `warrant setup`, or install TeX Live"
@@ -103,7 +99,7 @@ impl Holder {
     }
 
     pub async fn pause(&self) -> Result<()> {
-        self.owner
+        self.recorder
             .commit_if(|state| match state.status.status {
                 status if status != Status::Running && !state.status.transient => Err(forbidden("pause", status)),
                 _ => Ok(Some(Event::Status(StatusChange::to(Status::Paused, "Paused by the user.")))),
@@ -112,7 +108,7 @@ impl Holder {
     }
 
     pub async fn cancel(&self) -> Result<()> {
-        self.owner
+        self.recorder
             .commit_if(|state| match state.status.status {
                 status @ (Status::Cancelled | Status::Complete) => Err(forbidden("cancel", status)),
                 _ => Ok(Some(Event::Status(StatusChange::to(Status::Cancelled, "Cancelled by the user.")))),
@@ -129,7 +125,7 @@ impl Holder {
         let accepted = |state: &State| {
             state.manuscript().filter(|block| block.review.is_supported()).map(|block| block.id).collect::<Vec<_>>()
         };
-        self.owner
+        self.recorder
             .commit_if(move |state| {
                 let changed = state.status.status == Status::Complete
                     && (state.supported != before.supported || accepted(state) != accepted(&before));
@@ -151,7 +147,7 @@ impl Holder {
                 Event::Status(StatusChange { home: home(&folder), pause_at: state.status.pause_at, ..recorded })
             }))
         };
-        if let Err(error) = self.owner.commit_if(stop).await {
+        if let Err(error) = self.recorder.commit_if(stop).await {
             self.show_unrecorded(StatusChange {
                 transient: true,
                 pause_at: self.state().status.pause_at,

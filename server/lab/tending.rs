@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 
 use super::{Duty, Project, Shared, library_actions::unrecorded_files, status::is_reopened};
-use crate::{project::records::Status, runtime::blocking};
+use crate::{runtime::blocking, study::record::Status};
 
 const INTERVAL: Duration = Duration::from_millis(400);
 const FIRST_RETRY: Duration = Duration::from_secs(15);

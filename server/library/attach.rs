@@ -13,12 +13,12 @@ use super::{
     pdf::Reading,
 };
 use crate::{
-    project::{
+    store::{
         draft::Draft,
-        event::Change,
         folder::{Folder, is_plain, safe_name},
-        ids::{RequestId, SourceId},
-        records::{Document, FileRef, Record, Request, Source, Wanted},
+    },
+    study::{
+        record::{Change, Document, FileRef, Record, Request, RequestId, Source, SourceId, Wanted},
         state::State,
     },
     text::sha256,
@@ -265,7 +265,7 @@ fn without(mut record: Record, printed: &Record) -> Record {
 #[cfg(test)]
 mod tests {
     use super::{
-        super::{Shelf, ingest, request_paper},
+        super::{SourceTexts, ingest, request_paper},
         *,
     };
 
@@ -290,7 +290,7 @@ mod tests {
         let attached = upload(&folder, draft, text).await;
         assert_eq!((attached.request, attached.duplicate), (Some(second), false));
         assert!(upload(&folder, draft, text).await.duplicate);
-        let found = Shelf::new(folder.clone()).search(&draft.state, "scattered wall", 5);
+        let found = SourceTexts::new(folder.clone()).search(&draft.state, "scattered wall", 5);
         assert_eq!((found.len(), found[0].source, found[0].page), (1, attached.source, 1));
 
         assert_eq!(rematch(draft, attached.source, Some(first)).unwrap(), attached.source);

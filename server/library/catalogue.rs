@@ -2,11 +2,9 @@
 
 use super::identity::{self, merge, same_identifier, same_paper, same_title, tidy, titles_agree};
 use crate::{
-    project::{
-        draft::Draft,
-        event::Change,
-        ids::{ClaimId, RequestId, SourceId},
-        records::{Record, Request, Wanted},
+    store::draft::Draft,
+    study::{
+        record::{Change, ClaimId, Record, Request, RequestId, SourceId, Wanted},
         state::State,
     },
     text::one_line,

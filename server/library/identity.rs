@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use deunicode::deunicode;
 
 use crate::{
-    project::records::Record,
+    study::record::Record,
     text::{one_line, pattern},
 };
 

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
-use crate::{project::ids::SourceId, text::pattern};
+use crate::{study::record::SourceId, text::pattern};
 
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
@@ -176,7 +176,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::project::ids::Id;
+    use crate::study::record::Id;
 
     #[test]
     fn terms_see_through_layout() {

@@ -13,8 +13,9 @@ use super::{
     pdf::{self, Reading},
 };
 use crate::{
-    project::{folder::open_regular, records::Record},
     runtime::blocking,
+    store::folder::open_regular,
+    study::record::Record,
     text::{clip, decode, sha256},
 };
 

@@ -9,7 +9,7 @@ mod ingest;
 mod names;
 mod pdf;
 mod providers;
-mod shelf;
+mod source_texts;
 
 pub use attach::{attach, rematch};
 pub use catalogue::{add_record, find_source, request_paper};
@@ -17,7 +17,7 @@ pub use index::terms;
 pub use ingest::ingest;
 pub use pdf::{child_main, page_image, picture_of};
 pub use providers::{Direction, Found, Providers, Purpose};
-pub use shelf::{Shelf, opening_of};
+pub use source_texts::{SourceTexts, opening_of};
 
 pub const MAX_FILE_BYTES: u64 = 200 << 20;
 

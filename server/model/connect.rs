@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use reqwest::Url;
 
 use super::{
-    Model, Protocol, REPLAY, Replay,
+    Model, Protocol,
     anthropic::{self, Anthropic},
     chat::Chat,
     claude_cli::{self, ClaudeCli},
@@ -15,7 +15,7 @@ use super::{
     price::Price,
     responses::Responses,
 };
-use crate::{runtime::blocking, settings::Settings, setup::find_program};
+use crate::{programs::find_program, runtime::blocking, settings::Settings};
 
 const MIN_CONTEXT: u32 = 2048;
 const MAX_OUTPUT: u32 = 16_000;
@@ -100,17 +100,6 @@ impl Model {
     /// Does no I/O. `name` may be a role's own model, which gets the address and key only if it shares the provider.
     pub fn connect(settings: &Settings, name: &str) -> Result<Self> {
         let name = name.trim();
-        if name == REPLAY {
-            let (context, price, protocol) = (200_000, Some(Price::FREE), Arc::new(Replay));
-            return Ok(Self {
-                name: name.into(),
-                context,
-                max_output: MAX_OUTPUT,
-                sees_images: false,
-                price,
-                protocol,
-            });
-        }
         let (provider, model) = Provider::of(name).ok_or_else(|| anyhow!("{name:?} is not a model; write {NAMES}"))?;
         let blank = Settings::default();
         let shares_provider =
@@ -140,6 +129,11 @@ impl Model {
             Provider::ClaudeCli => Arc::new(ClaudeCli { model: model.into(), silence }),
         };
         Ok(Self { name: name.into(), context, max_output: output_limit(context), sees_images, price, protocol })
+    }
+
+    pub fn scripted(protocol: Arc<dyn Protocol>) -> Self {
+        let name = crate::study::record::REPLAY.into();
+        Self { name, context: 200_000, max_output: MAX_OUTPUT, sees_images: false, price: Some(Price::FREE), protocol }
     }
 
     /// With half the window, for a server that turns out to have less than was assumed.

@@ -12,25 +12,22 @@ mod failure;
 mod http;
 mod ollama;
 mod price;
-mod replay;
 mod responses;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
+pub use crate::study::record::{Reply, ToolCall, Usage};
 pub use arguments::parse_arguments;
 pub use connect::{chosen, detect};
-pub use exchange::{Answer, Message, Reply, Request, Tool, ToolCall, ToolResult, Usage};
+pub use exchange::{Answer, Message, Request, Tool, ToolResult};
 pub use failure::{Failure, Trouble};
 use futures_util::future::BoxFuture;
 use price::Price;
-pub use replay::Replay;
 
-use crate::text::json_depth;
+use crate::{study::record::REPLAY, text::json_depth};
 
-/// The model name of the example study's canned replies.
-pub const REPLAY: &str = "replay";
 /// Many times what the largest output limit allows, and small enough for a ledger row.
 const MAX_REPLY_BYTES: usize = 1 << 20;
 const MAX_REPLY_DEPTH: usize = 64;

@@ -12,7 +12,7 @@ use super::{
     Answer, Failure, Message, Model, Reply, Request, Tool, ToolCall, ToolResult, Trouble, Usage, anthropic,
     chat_stream::Chunks, http::Decoder, responses,
 };
-use crate::{controller::Role, runtime::lock, settings::Settings};
+use crate::{runtime::lock, settings::Settings, study::record::Role};
 
 const KEY: &str = "a-key-for-tests";
 

@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     bibliography, defaults,
-    escape::{code, literal},
     writer::{Writer, standalone},
 };
 use crate::{
-    evidence::{self, SupportedClaim},
-    project::{
-        ids::ClaimId,
-        records::{Attempt, Claim, Experiment, Params, Source},
-        state::State,
+    evidence,
+    study::{
+        markup::escape::{code, literal},
+        record::{Attempt, Claim, ClaimId, Experiment, Params, Source},
+        state::{State, SupportedClaim},
     },
     text::{clip, counted, join, pattern},
 };
@@ -141,7 +140,7 @@ fn experiments(state: &State) -> String {
         tex += &format!("\\entry{{{}}} {title}{tries}.{unused}\n", experiment.id);
         for attempt in &experiment.attempts {
             // A fault's code is the controller's; its message may quote the script.
-            let faults = attempt.faults().into_iter().map(|fault| literal(&fault.code.replace('_', " ")));
+            let faults = attempt.faults().into_iter().map(|fault| literal(&fault.code.name().replace('_', " ")));
             let faults = join(faults.collect::<BTreeSet<_>>(), ", ");
             let faults = if faults.is_empty() { faults } else { format!(" ({faults})") };
             tex += &detail(&format!("Attempt {}: {}{faults}.", attempt.number, attempt.outcome()));

@@ -1,13 +1,11 @@
 //! References, built from the sources' records alone.
 
-use super::{
-    escape::literal,
-    markup::{self, Piece},
-    math,
-    writer::standalone,
-};
+use super::writer::standalone;
 use crate::{
-    project::records::{Record, Source},
+    study::{
+        markup::{self, Piece, escape::literal, math},
+        record::{Record, Source},
+    },
     text::{clip, join, pattern},
 };
 

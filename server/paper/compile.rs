@@ -13,16 +13,16 @@ use super::{
     writer::printed_blocks,
 };
 use crate::{
-    project::{
-        folder::{Folder, is_disk_full},
-        records::{FileRef, Render},
-        state::State,
-    },
+    programs::find_program,
     runtime::blocking,
     sandbox::{Confined, Limits, Sandbox},
     scratch::Scratch,
     settings::Settings,
-    setup,
+    store::folder::{Folder, is_disk_full},
+    study::{
+        record::{FileRef, Render},
+        state::State,
+    },
     text::{clip, one_line, pattern},
 };
 
@@ -74,7 +74,7 @@ struct Build {
 impl Build {
     fn prepare(folder: &Folder, state: &State) -> Result<Self> {
         let missing = "pdflatex is not on PATH; run `warrant setup`, or install TeX Live";
-        let program = setup::find_program("pdflatex").context(missing)?.canonicalize().context(missing)?;
+        let program = find_program("pdflatex").context(missing)?.canonicalize().context(missing)?;
         let mut build = Self {
             scratch: Scratch::new().context("cannot make a folder for TeX")?,
             trees: tex_trees(&program),

@@ -2,15 +2,13 @@
 
 use super::{
     appendix::{described, used_runs},
-    escape::code,
     writer::standalone,
 };
 use crate::{
-    evidence::SupportedClaim,
-    model::REPLAY,
-    project::{
-        records::{Attempt, Depth, Section},
-        state::State,
+    study::{
+        markup::escape::code,
+        record::{Attempt, Depth, REPLAY, Section},
+        state::{State, SupportedClaim},
     },
     text::{clip, counted, join},
 };

@@ -4,15 +4,15 @@ use jiff::Timestamp;
 
 use super::{
     appendix, bibliography, defaults,
-    escape::literal,
     table::table,
     writer::{Writer, label, printed_blocks, standalone},
 };
 use crate::{
-    evidence::{self, SupportedClaim},
-    project::{
-        records::{Author, Block, Column, Content, DocumentClass, FileRef, Section, Source},
-        state::State,
+    evidence,
+    study::{
+        markup::escape::literal,
+        record::{Author, Block, Column, Content, DocumentClass, FileRef, Section, Source},
+        state::{State, SupportedClaim, accepted_blocks},
     },
     text::{counted, join},
 };
@@ -168,7 +168,7 @@ fn elsevier_front(authors: &[Author], title: &str, date: &str, summary: &str, ke
 
 fn section_text(writer: &mut Writer, section: Section, review: bool) -> String {
     let state = writer.state;
-    let blocks = evidence::accepted_blocks(state, section);
+    let blocks = accepted_blocks(state, section);
     let mut tex = String::new();
     if !blocks.iter().any(|block| matches!(block.content, Content::Paragraph { .. })) {
         tex.extend(defaults::section(state, section, review).into_iter().map(|paragraph| paragraph + "\n\n"));

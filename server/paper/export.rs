@@ -12,10 +12,12 @@ use anyhow::{Context, Result, bail};
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
 use super::{bibliography::is_example, compile::PDF};
-use crate::project::{
-    folder::{Folder, open_regular},
-    ledger,
-    state::State,
+use crate::{
+    store::{
+        folder::{Folder, open_regular},
+        ledger,
+    },
+    study::state::State,
 };
 
 const EVIDENCE: &str = "anc/evidence";

@@ -2,19 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    bibliography::is_example,
-    document::figure_file,
-    markup::{self, Piece},
-    symbols,
-};
+use super::{bibliography::is_example, document::figure_file};
 use crate::{
-    evidence::SupportedClaim,
-    project::{
-        folder::Folder,
-        ids::SourceId,
-        records::{Block, Content, Reason, Record, Section, Source},
-        state::State,
+    store::folder::Folder,
+    study::{
+        markup::{self, Piece, symbols},
+        record::{Block, Code, Content, Reason, Record, Section, Source, SourceId},
+        state::{State, SupportedClaim},
     },
     text::{clip, join, one_line, pattern},
 };
@@ -48,7 +42,7 @@ pub fn lint(state: &State, folder: &Folder) -> Vec<Reason> {
 struct Findings(Vec<Reason>);
 
 impl Findings {
-    fn add(&mut self, code: &str, message: impl Into<String>) {
+    fn add(&mut self, code: Code, message: impl Into<String>) {
         self.0.push(Reason::new(code, message));
     }
 }
@@ -67,12 +61,12 @@ fn citations(state: &State, blocks: &[&Block], found: &mut Findings) {
     let mut by_doi = BTreeMap::new();
     for id in cited {
         let Some(source) = state.sources.get(&id) else {
-            found.add("unknown_source", format!("{id} is cited but is not in the library; remove the citation."));
+            found.add(Code::UnknownSource, format!("{id} is cited but is not in the library; remove the citation."));
             continue;
         };
         reference(source, found);
         if let Some(twin) = source.record.doi.as_ref().and_then(|doi| by_doi.insert(doi.to_lowercase(), id)) {
-            found.add("duplicate_source", format!("{twin} and {id} have the same DOI; cite only one of them."));
+            found.add(Code::DuplicateSource, format!("{twin} and {id} have the same DOI; cite only one of them."));
         }
     }
 }
@@ -80,21 +74,21 @@ fn citations(state: &State, blocks: &[&Block], found: &mut Findings) {
 fn reference(source: &Source, found: &mut Findings) {
     let (id, record) = (source.id, &source.record);
     if record.retracted {
-        found.add("retracted", format!("{id} has been retracted; remove what rests on it."));
+        found.add(Code::Retracted, format!("{id} has been retracted; remove what rests on it."));
     }
     if record.doi.as_ref().is_some_and(|doi| !pattern!(r"^10\.[0-9]{4,9}/\S+$").is_match(doi)) {
-        found.add("bad_doi", format!("The DOI of {id} is malformed; correct its record."));
+        found.add(Code::BadDoi, format!("The DOI of {id} is malformed; correct its record."));
     }
     if source.document.as_ref().is_some_and(|document| names_another_paper(record, &document.printed)) {
         found.add(
-            "doi_mismatch",
+            Code::DoiMismatch,
             format!("The file of {id} prints another DOI and title than its record; match it again."),
         );
     }
     let lacking = [("authors", record.authors.is_empty()), ("year", record.year.is_none())];
     let lacking = join(lacking.iter().filter(|(_, lacks)| *lacks).map(|(field, _)| field), " or ");
     if !lacking.is_empty() && !is_example(record) {
-        found.add("incomplete_reference", format!("{id} has no {lacking}; look it up, or attach its .bib entry."));
+        found.add(Code::IncompleteReference, format!("{id} has no {lacking}; look it up, or attach its .bib entry."));
     }
 }
 
@@ -113,13 +107,13 @@ fn language(block: &Block, found: &mut Findings) {
     let support = pattern!(r"[\[{]\s*[CS][0-9]");
     let (id, text) = (block.id, block.content.prose().join(" "));
     for phrase in stock.find_iter(&text) {
-        found.add("stock_phrase", format!("{id} says \"{}\"; state the point plainly.", phrase.as_str()));
+        found.add(Code::StockPhrase, format!("{id} says \"{}\"; state the point plainly.", phrase.as_str()));
     }
     let lined = pattern!(r"[.?!] (\p{Lu})").replace_all(&one_line(&text), "\n${1}").into_owned();
     let sentences = lined.lines().filter(|sentence| !support.is_match(sentence));
     for phrase in sentences.filter_map(|sentence| sweeping.find(sentence)) {
         let message = format!("{id} says \"{}\" and cites nothing; cite a claim or drop it.", phrase.as_str());
-        found.add("uncited_generalisation", message);
+        found.add(Code::UncitedGeneralisation, message);
     }
     let stray = pattern!(r"\\(?:cite|ref|eqref|begin|text[a-z]+|emph|section|frac)\b");
     let texts =
@@ -129,10 +123,10 @@ fn language(block: &Block, found: &mut Findings) {
             "{id} has {} outside math, where it prints as typed; use [S1], [fig:x] or *stress*.",
             command.as_str()
         );
-        found.add("stray_latex", message);
+        found.add(Code::StrayLatex, message);
     }
     if matches!(block.content, Content::Paragraph { .. }) && text.split_whitespace().count() > PARAGRAPH_WORDS {
-        found.add("long_paragraph", format!("{id} has more than {PARAGRAPH_WORDS} words; split it."));
+        found.add(Code::LongParagraph, format!("{id} has more than {PARAGRAPH_WORDS} words; split it."));
     }
 }
 
@@ -169,7 +163,7 @@ fn undefined_symbols(blocks: &[&Block], found: &mut Findings) {
         let unknown = join(letters(math).into_iter().filter(|letter| known.insert(letter.clone())), ", ");
         if !unknown.is_empty() {
             found.add(
-                "undefined_symbol",
+                Code::UndefinedSymbol,
                 format!("{} uses {unknown}; define each in the text or the nomenclature.", block.id),
             );
         }
@@ -196,7 +190,7 @@ fn limits(state: &State, blocks: &[&Block], found: &mut Findings) {
             Content::Keywords { words } => keywords = words.len(),
             Content::Figure { caption, .. } | Content::Table { caption, .. } if words(caption) < CAPTION_WORDS => {
                 found.add(
-                    "short_caption",
+                    Code::ShortCaption,
                     format!("The caption of {} is too short; say what is shown, and for which case.", block.id),
                 );
             }
@@ -204,9 +198,9 @@ fn limits(state: &State, blocks: &[&Block], found: &mut Findings) {
         }
     }
     let counts = [
-        ("abstract_length", "The abstract's words", summary, ABSTRACT_WORDS),
-        ("title_length", "The title's words", title, TITLE_WORDS),
-        ("keywords", "The keywords", keywords, KEYWORDS),
+        (Code::AbstractLength, "The abstract's words", summary, ABSTRACT_WORDS),
+        (Code::TitleLength, "The title's words", title, TITLE_WORDS),
+        (Code::Keywords, "The keywords", keywords, KEYWORDS),
     ];
     for (code, what, count, most) in counts {
         if !(1..=most).contains(&count) {
@@ -219,7 +213,7 @@ fn anchors(blocks: &[&Block], found: &mut Findings) {
     let mut defined = BTreeMap::new();
     for block in blocks {
         if let Some(twin) = block.content.anchor().and_then(|anchor| defined.insert(anchor, block.id)) {
-            found.add("duplicate_label", format!("{twin} and {} have the same label; rename one.", block.id));
+            found.add(Code::DuplicateLabel, format!("{twin} and {} have the same label; rename one.", block.id));
         }
     }
     let mut mentioned = BTreeSet::new();
@@ -232,14 +226,14 @@ fn anchors(blocks: &[&Block], found: &mut Findings) {
                     block.id,
                     clip(&anchor, 60)
                 );
-                found.add("broken_reference", message);
+                found.add(Code::BrokenReference, message);
             }
             mentioned.insert(anchor);
         }
     }
     for (anchor, id) in defined.iter().filter(|(anchor, _)| !anchor.starts_with("eq:") && !mentioned.contains(*anchor))
     {
-        found.add("unreferenced", format!("The text never refers to {id}; mention it as [{anchor}]."));
+        found.add(Code::Unreferenced, format!("The text never refers to {id}; mention it as [{anchor}]."));
     }
 }
 
@@ -253,10 +247,10 @@ fn figure(state: &State, folder: &Folder, block: &Block, found: &mut Findings) {
     let file = figure_file(state, block).filter(|(name, _)| !was_dropped(name));
     let Some(bytes) = file.and_then(|(_, file)| folder.read_recorded(file).ok()) else {
         let message = format!("The file of {} is missing, altered or unreadable; run its experiment again.", block.id);
-        return found.add("figure_unreadable", message);
+        return found.add(Code::FigureUnreadable, message);
     };
     if let Some(advice) = illegibility(&bytes) {
-        found.add("figure_illegible", format!("The figure {} {advice}.", block.id));
+        found.add(Code::FigureIllegible, format!("The figure {} {advice}.", block.id));
     }
 }
 
@@ -277,7 +271,7 @@ fn illegibility(bytes: &[u8]) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::project::{ids::Id, records::Review};
+    use crate::study::record::{Id, Review};
 
     fn block(content: Content) -> Block {
         let (claims, experiments, sources) = (Vec::new(), Vec::new(), Vec::new());
@@ -302,7 +296,7 @@ mod tests {
         let mut found = Findings(Vec::new());
         language(&paragraph, &mut found);
         anchors(&[&paragraph], &mut found);
-        let codes: Vec<&str> = found.0.iter().map(|reason| reason.code.as_str()).collect();
+        let codes: Vec<&str> = found.0.iter().map(|reason| reason.code.name()).collect();
         assert_eq!(codes, ["stock_phrase", "uncited_generalisation", "stray_latex", "broken_reference"]);
     }
 

@@ -1,7 +1,9 @@
 //! Lays tables out within the margins: cells wrap, long tables run over pages, and wide ones are cut into parts.
 
-use super::escape::width;
-use crate::text::{join, pattern};
+use crate::{
+    study::markup::escape::width,
+    text::{join, pattern},
+};
 
 /// In ems of the table's font.
 const LINE: f64 = 44.0;

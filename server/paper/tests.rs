@@ -4,9 +4,13 @@ use std::{process::Command, sync::Arc};
 
 use proptest::{prelude::*, sample::select, strategy::ValueTree, test_runner::TestRunner};
 
-use super::{bibliography, compile::ARGUMENTS, document, escape, symbols, table::table, writer::Writer};
+use super::{bibliography, compile::ARGUMENTS, document, table::table, writer::Writer};
 use crate::{
-    project::{ids::Id, records::*, state::State},
+    study::{
+        markup::{escape, symbols},
+        record::*,
+        state::State,
+    },
     text::{join, pattern, tail},
 };
 
@@ -120,7 +124,7 @@ fn long_things_stay_inside_the_margins() {
 fn a_project_with_no_support_has_a_paper_without_its_unaudited_numbers() {
     let mut state =
         State { title: "R&D: 50% of k_eff #1".into(), question: "Is ε ≈ 0.9 at 5 µm?".into(), ..State::default() };
-    let failure = Reason::new("crashed", "it printed 73.21");
+    let failure = Reason::new(Code::Crashed, "it printed 73.21");
     let attempt = Attempt { number: 1, reasons: vec![failure.clone()], ..Attempt::default() };
     let experiment =
         Experiment { id: Id(1), title: "A gain of 73.21%".into(), attempts: vec![attempt], ..Experiment::default() };

@@ -2,24 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    escape::{self, SLOT},
-    markup::{self, Piece},
-    math,
-};
 use crate::{
-    evidence::{self, SupportedClaim},
-    project::{
-        ids::{ClaimId, SourceId},
-        records::{Block, Section},
-        state::State,
+    evidence,
+    study::{
+        markup::{
+            self, Piece,
+            escape::{self, SLOT},
+            math,
+        },
+        record::{Block, ClaimId, Section, SourceId},
+        state::{State, SupportedClaim, accepted_blocks},
     },
     text::{join, pattern},
 };
 
 /// The blocks of the paper, in reading order.
 pub fn printed_blocks(state: &State) -> Vec<&Block> {
-    Section::ALL.iter().flat_map(|section| evidence::accepted_blocks(state, *section)).collect()
+    Section::ALL.iter().flat_map(|section| accepted_blocks(state, *section)).collect()
 }
 
 /// The block's LaTeX label. The author's own label was never audited, so it stays out of the source.

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::job::Job;
 use crate::{
-    setup::find_program,
+    programs::find_program,
     text::{clip, one_line},
 };
 

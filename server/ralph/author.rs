@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{Backend, Report};
-use crate::{project::constitution, text::decode};
+use crate::{study::state::constitution, text::decode};
 
 const TEMPLATE: &str = include_str!("../../templates/ralph/constitution.md");
 const GUIDE: &str = include_str!("../../templates/ralph/author.md");

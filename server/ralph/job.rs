@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Backend, Report};
-use crate::{project::constitution, text::decode};
+use crate::{study::state::constitution, text::decode};
 
 pub const STATE_FOLDER: &str = ".ralph";
 

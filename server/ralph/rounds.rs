@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Report, agent, job::Job, snapshot::Snapshot};
 use crate::{
-    project::constitution,
+    study::state::constitution,
     text::{counted, join},
 };
 

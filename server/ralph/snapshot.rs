@@ -14,7 +14,7 @@ use std::{
 };
 
 use super::job::STATE_FOLDER;
-use crate::project::folder::hash_file;
+use crate::store::folder::hash_file;
 
 /// A survey runs the tests, and what that leaves behind is not work.
 const SKIPPED: [&str; 6] = [STATE_FOLDER, ".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];

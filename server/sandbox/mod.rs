@@ -24,9 +24,10 @@ use order::{Backend, Order};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    project::records::Reason,
+    programs::find_program,
     runtime::{blocking, lock},
     settings::Settings,
+    study::record::{Code, Reason},
     text::{clip, named_enum, one_line},
 };
 
@@ -129,7 +130,7 @@ fn find_backend(choice: Choice) -> Result<Backend> {
     if let Some((_, backend)) = found.iter().find(|(known, _)| *known == choice) {
         return Ok(backend.clone());
     }
-    let bubblewrap = || Backend::Bubblewrap(crate::setup::find_program("bwrap").unwrap_or_else(|| "bwrap".into()));
+    let bubblewrap = || Backend::Bubblewrap(find_program("bwrap").unwrap_or_else(|| "bwrap".into()));
     let candidates = match choice {
         Choice::Unconfined => return Ok(Backend::Unconfined),
         Choice::Auto if cfg!(target_os = "macos") => vec![Backend::Seatbelt],
@@ -219,7 +220,7 @@ fn redeem(ticket: &Path) -> Result<()> {
     let gpus = std::env::var("SLURM_JOB_GPUS").and_then(|_| std::env::var("CUDA_VISIBLE_DEVICES")).ok();
     let ending = find_backend(choice).and_then(|backend| supervisor::supervise(&Order { backend, confined, gpus }));
     let report: Report = ending.map_err(|error| format!("{error:#}"));
-    if matches!(&report, Ok(Ending { failure: Some(reason), .. }) if reason.code == "signal") {
+    if matches!(&report, Ok(Ending { failure: Some(reason), .. }) if reason.code == Code::Signal) {
         // A scheduler signals every process of a job, and may reach the child first.
         std::thread::sleep(std::time::Duration::from_secs(2));
     }

@@ -20,7 +20,7 @@ use super::{
     order::{Backend, Order},
     seatbelt, usage,
 };
-use crate::project::records::Reason;
+use crate::study::record::{Code, Reason};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(40);
 const LONGEST_PAUSE: Duration = Duration::from_millis(400);
@@ -41,11 +41,11 @@ enum Cap {
 impl Cap {
     fn reason(self, limits: &Limits) -> Reason {
         let (code, amount, unit, advice) = match self {
-            Self::Time => ("time", limits.seconds, " s", "do less work"),
-            Self::Memory => ("memory", limits.memory_mb, " MB", "hold less at once"),
-            Self::Processes => ("processes", limits.processes.into(), "", "start fewer processes and threads"),
-            Self::Output => ("output", limits.output_mb, " MB", "print less"),
-            Self::Disk => ("disk", limits.disk_mb, " MB", "write fewer or smaller files"),
+            Self::Time => (Code::Time, limits.seconds, " s", "do less work"),
+            Self::Memory => (Code::Memory, limits.memory_mb, " MB", "hold less at once"),
+            Self::Processes => (Code::Processes, limits.processes.into(), "", "start fewer processes and threads"),
+            Self::Output => (Code::Output, limits.output_mb, " MB", "print less"),
+            Self::Disk => (Code::Disk, limits.disk_mb, " MB", "write fewer or smaller files"),
         };
         Reason::new(code, format!("the run met its {code} limit of {amount}{unit} and was stopped; {advice}"))
     }
@@ -271,8 +271,10 @@ fn exit_failure(order: &Order, status: ExitStatus) -> Option<Reason> {
     let passed_on = status.code().filter(|code| wrapped && (129..160).contains(code)).map(|code| code - 128);
     match (status.signal().or(passed_on), status.code()) {
         (Some(libc::SIGXFSZ), _) => Some(Cap::Disk.reason(&order.confined.limits)),
-        (Some(signal), _) => Some(Reason::new("signal", format!("the run was killed by signal {signal}"))),
-        (None, Some(code)) if code != 0 => Some(Reason::new("exit", format!("the run ended with exit status {code}"))),
+        (Some(signal), _) => Some(Reason::new(Code::Signal, format!("the run was killed by signal {signal}"))),
+        (None, Some(code)) if code != 0 => {
+            Some(Reason::new(Code::Exit, format!("the run ended with exit status {code}")))
+        }
         _ => None,
     }
 }

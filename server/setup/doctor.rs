@@ -5,11 +5,12 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::{
-    REQUIREMENTS, probe, python,
+    REQUIREMENTS, probe,
     system::{Need, System, has_program, missing_tex},
 };
 use crate::{
     model::{self, Model},
+    programs::python,
     runtime::blocking,
     sandbox::Sandbox,
     settings::Settings,

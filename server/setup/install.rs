@@ -13,10 +13,11 @@ use tokio::process::Command;
 use super::{
     REQUIREMENTS,
     doctor::Installed,
-    find_program, private_environment, private_python, python, succeeds,
+    succeeds,
     system::{Need, System, has_program, missing_tex},
 };
 use crate::{
+    programs::{find_program, private_environment, private_python, python},
     runtime::blocking,
     settings::{Settings, data_folder},
     text::join,

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::{find_program, probe};
-use crate::{runtime::blocking, text::join};
+use super::probe;
+use crate::{programs::find_program, runtime::blocking, text::join};
 
 /// Debian's TeX packages, each with files that show it to be there in any TeX distribution.
 const TEX: [(&str, &[&str]); 4] = [

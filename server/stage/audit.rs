@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use super::{
-    Desk, Halt,
+    Halt, StageContext,
     conversation::{self, Opening},
     prompts,
     tools::Toolkit,
     work::{Ending, Work},
 };
 use crate::{
-    controller::{Role, auditable},
     evidence,
     model::Model,
-    project::{
-        event::{Change, Subject},
+    study::{
+        decide::auditable,
+        record::{Change, Role, Subject},
         state::State,
     },
     text::join,
@@ -27,7 +27,7 @@ const WINDOW_PER_BLOCK: u32 = 8000;
 const MAX_BLOCKS: usize = 16;
 
 pub async fn stage(work: Work) -> Result<Work, Halt> {
-    let (mut work, ()) = work.aside(|work| evidence::refresh(&mut work.draft, &work.desk.shelf, &[])).await;
+    let (mut work, ()) = work.aside(|work| evidence::refresh(&mut work.draft, &work.context.source_texts, &[])).await;
     let mut tried: Vec<Subject> = Vec::new();
     for _ in 0..CONVERSATIONS_PER_STAGE {
         let subjects = next_subjects(&work, &tried);
@@ -52,20 +52,20 @@ pub async fn stage(work: Work) -> Result<Work, Halt> {
 }
 
 /// Judges what the user has just offered, if it is ready for that, outside any stage.
-pub async fn audit_now(desk: &Arc<Desk>, subject: Subject) -> Result<(), Halt> {
-    let _only_auditor = desk.auditing.lock().await;
-    desk.in_a_window_that_fits(Role::Auditor, |model| attempt_now(desk, subject, model)).await
+pub async fn audit_now(context: &Arc<StageContext>, subject: Subject) -> Result<(), Halt> {
+    let _only_auditor = context.auditing.lock().await;
+    context.in_a_window_that_fits(Role::Auditor, |model| attempt_now(context, subject, model)).await
 }
 
-async fn attempt_now(desk: &Arc<Desk>, subject: Subject, model: Model) -> Result<(), Halt> {
-    let work = Work::new(desk, Role::Auditor, model, false);
-    let (work, ()) = work.aside(|work| evidence::refresh(&mut work.draft, &work.desk.shelf, &[])).await;
+async fn attempt_now(context: &Arc<StageContext>, subject: Subject, model: Model) -> Result<(), Halt> {
+    let work = Work::new(context, Role::Auditor, model, false);
+    let (work, ()) = work.aside(|work| evidence::refresh(&mut work.draft, &work.context.source_texts, &[])).await;
     let is_ready = auditable(&work.draft.state).any(|ready| ready == subject);
     let work = if is_ready { judge(work, vec![subject]).await? } else { work };
     if let Some(Ending::OverBudget(message)) = work.ending {
         return Err(Halt::lasting(message));
     }
-    Ok(desk.owner.act(format!("Audit: {}", account(&work.draft.state, &[subject])), work.draft).await?)
+    Ok(context.recorder.act(format!("Audit: {}", account(&work.draft.state, &[subject])), work.draft).await?)
 }
 
 fn account(state: &State, subjects: &[Subject]) -> String {
@@ -93,7 +93,7 @@ async fn judge(work: Work, subjects: Vec<Subject>) -> Result<Work, Halt> {
             let system = prompts::of_role(work);
             let room =
                 conversation::threshold(&work.model).saturating_sub(system.len() + toolkit.bytes).min(LARGEST_DOSSIER);
-            let brief = evidence::dossier(&subjects, &work.draft.state, work.desk.owner.folder(), room);
+            let brief = evidence::dossier(&subjects, &work.draft.state, work.context.recorder.folder(), room);
             work.awaited = subjects;
             Opening { system, brief }
         })

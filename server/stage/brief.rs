@@ -10,8 +10,10 @@ use super::{
     work::Work,
 };
 use crate::{
-    controller::{Role, Task},
-    project::{constitution, plan, state::State},
+    study::{
+        record::{Role, Task},
+        state::{State, constitution, plan},
+    },
     text::{clip, join},
 };
 
@@ -31,7 +33,7 @@ pub fn opening(work: &mut Work, task: &Task) -> Opening {
             charter.len(),
             work.role
         );
-        work.desk.warned_of_cut.call_once(|| work.desk.owner.journal().note(&warning));
+        work.context.warned_of_cut.call_once(|| work.context.recorder.journal().note(&warning));
     }
     let system = format!("{prompt}\n\n# The constitution\n\n{}", clip(&charter, share));
     let mut brief = format!("# Your task\n\n{}\n", task.text);

@@ -4,14 +4,14 @@ use anyhow::Result;
 
 use super::work::{Ending, Work};
 use crate::{
-    controller::{Assignment, Focus, Role, Task},
     library,
-    project::{
-        edits,
-        event::{Change, Event},
-        plan::{self, Edit, Mark},
-        records::*,
-        state::State,
+    store::edits,
+    study::{
+        record::*,
+        state::{
+            State,
+            plan::{self, Edit, Mark},
+        },
     },
 };
 
@@ -47,8 +47,8 @@ pub async fn stage(mut work: Work, base: State, assignment: Assignment) -> Resul
         Ending::OverBudget(why) => (Outcome::OverBudget, why),
     };
     let checkpoint = settle_task(&mut work, &mut record, &base);
-    let (owner, plan_edits, changes) = (work.desk.owner.clone(), work.plan_edits, work.draft.take_changes());
-    let folder = owner.folder().clone();
+    let (recorder, plan_edits, changes) = (work.context.recorder.clone(), work.plan_edits, work.draft.take_changes());
+    let folder = recorder.folder().clone();
     let row = move |live: &State| {
         anyhow::ensure!(record.number == live.stage_count() + 1, "stage {} was committed twice", record.number);
         // A phase that the user asked for during this stage is still owed.
@@ -62,7 +62,7 @@ pub async fn stage(mut work: Work, base: State, assignment: Assignment) -> Resul
         }
         Ok(Some(Event::Stage { record: Box::new(record), changes }))
     };
-    owner.commit_holding(row, work.draft).await
+    recorder.commit_holding(row, work.draft).await
 }
 
 /// Ticks, keeps or blocks the task. Gives the new text of `checkpoint.md`, if it changes.

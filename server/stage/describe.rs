@@ -4,7 +4,11 @@ use std::io::Read;
 
 use crate::{
     evidence,
-    project::{folder::Folder, ids::*, records::*, state::State},
+    store::folder::Folder,
+    study::{
+        record::*,
+        state::{State, accepted_blocks},
+    },
     text::{clip, counted, join, pattern},
 };
 
@@ -131,7 +135,7 @@ pub fn script(experiment: &Experiment) -> String {
 pub fn file(folder: &Folder, path: &str) -> String {
     let mut start = Vec::new();
     let is_code = path.ends_with(".py");
-    let _ = crate::project::folder::open_regular(&folder.path(path))
+    let _ = crate::store::folder::open_regular(&folder.path(path))
         .and_then(|file| file.take(if is_code { 50_000 } else { 600 }).read_to_end(&mut start));
     let text = crate::text::decode(&start);
     let lines = text
@@ -170,7 +174,7 @@ pub fn paper(state: &State, without: Option<Section>) -> String {
     };
     let mut lines = Vec::new();
     for section in Section::ALL.iter().filter(|section| Some(**section) != without) {
-        let blocks = evidence::accepted_blocks(state, *section);
+        let blocks = accepted_blocks(state, *section);
         lines.extend(blocks.first().map(|_| format!("## {section}")));
         lines.extend(blocks.iter().map(|block| {
             let body = match &block.content {

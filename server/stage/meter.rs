@@ -9,10 +9,10 @@ use tokio::sync::Mutex;
 
 use super::{Cause, Halt, work::Work};
 use crate::{
-    controller::Budget,
     model::{Failure, Message, Reply, Request, Trouble, Usage},
-    project::{event::Event, folder::Folder, owner::Owner, records::ModelCall},
-    runtime::briefly,
+    runtime::block_in_place,
+    store::{folder::Folder, recorder::Recorder},
+    study::record::{Budget, Event, ModelCall},
     text::counted,
 };
 
@@ -50,23 +50,23 @@ impl Meter {
         ))
     }
 
-    pub async fn settle(&self, owner: &Owner) -> Result<()> {
+    pub async fn settle(&self, recorder: &Recorder) -> Result<()> {
         // Whoever holds the lock has settled already.
         match self.0.try_lock() {
-            Ok(mut in_flight) => settle(&mut in_flight, owner).await,
+            Ok(mut in_flight) => settle(&mut in_flight, recorder).await,
             Err(_) => Ok(()),
         }
     }
 }
 
-async fn settle(in_flight: &mut Option<InFlight>, owner: &Owner) -> Result<()> {
-    let is_uncharged = |call: &&InFlight| owner.state().spent.calls == call.calls_before;
+async fn settle(in_flight: &mut Option<InFlight>, recorder: &Recorder) -> Result<()> {
+    let is_uncharged = |call: &&InFlight| recorder.state().spent.calls == call.calls_before;
     if let Some(InFlight { calls_before, reservation }) = in_flight.as_ref().filter(is_uncharged).cloned() {
         let call = ModelCall {
             error: Some("Cut off before its reply, and charged at its reservation.".to_owned()),
             ..reservation
         };
-        owner
+        recorder
             .commit_if(move |state| Ok((state.spent.calls == calls_before).then(|| Event::ModelCall(Box::new(call)))))
             .await?;
     }
@@ -102,9 +102,9 @@ fn fingerprint(model: &str, request: &Request) -> Result<String> {
 
 /// `bytes` is the size of the request's text.
 pub async fn ask(work: &Work, request: &Request, bytes: usize) -> Result<Asked, Halt> {
-    let (owner, model) = (&work.desk.owner, &work.model);
+    let (recorder, model) = (&work.context.recorder, &work.model);
     let hash = fingerprint(&model.name, request)?;
-    if let Some(reply) = owner.state().replies.get(&hash) {
+    if let Some(reply) = recorder.state().replies.get(&hash) {
         return Ok(Asked::Replied(reply.clone(), None));
     }
     let usage = Usage {
@@ -147,7 +147,7 @@ pub async fn ask(work: &Work, request: &Request, bytes: usize) -> Result<Asked, 
         let wait = failure
             .retry_after
             .unwrap_or_else(|| Duration::from_millis(125 << attempt).mul_f64(0.75 + fastrand::f64() / 2.0));
-        owner.journal().doing(format!(
+        recorder.journal().doing(format!(
             "Stage {}: trying again in {:.1} s. {}",
             work.number,
             wait.as_secs_f64(),
@@ -158,17 +158,17 @@ pub async fn ask(work: &Work, request: &Request, bytes: usize) -> Result<Asked, 
 }
 
 async fn call(work: &Work, request: &Request, reservation: &ModelCall) -> Result<Result<Asked, Failure>> {
-    let (owner, model) = (&work.desk.owner, &work.model);
-    let mut in_flight = work.desk.meter.0.lock().await;
-    settle(&mut in_flight, owner).await?;
-    let state = owner.state();
+    let (recorder, model) = (&work.context.recorder, &work.model);
+    let mut in_flight = work.context.meter.0.lock().await;
+    settle(&mut in_flight, recorder).await?;
+    let state = recorder.state();
     if let Err(why) = Budget::admit(&state, reservation.usage.total(), reservation.usd, work.began.elapsed()) {
         return Ok(Ok(Asked::OverBudget(why)));
     }
     let marker = InFlight { calls_before: state.spent.calls, reservation: reservation.clone() };
-    briefly(|| mark(owner.folder(), &marker))?;
+    block_in_place(|| mark(recorder.folder(), &marker))?;
     *in_flight = Some(marker);
-    owner.journal().doing(format!("Stage {} ({}): waiting for {}", work.number, work.role, model.name));
+    recorder.journal().doing(format!("Stage {} ({}): waiting for {}", work.number, work.role, model.name));
     let (charge, outcome) = match model.ask(request).await {
         Ok(answer) => {
             let usage = answer.usage.unwrap_or(reservation.usage);
@@ -193,6 +193,6 @@ async fn call(work: &Work, request: &Request, reservation: &ModelCall) -> Result
         }
     };
     // The tools run while the row reaches the disk. No further call is made before `settle` has seen it there.
-    owner.commit_soon(Event::ModelCall(Box::new(charge)));
+    recorder.commit_soon(Event::ModelCall(Box::new(charge)));
     Ok(outcome)
 }

@@ -23,17 +23,17 @@ pub use services::Services;
 
 use self::{meter::Meter, recall::Recall, tools::Toolkit, work::Work};
 use crate::{
-    controller::{Assignment, Role},
-    library::Shelf,
+    library::SourceTexts,
     model::Model,
-    project::owner::Owner,
-    runtime::{briefly, lock},
+    runtime::{block_in_place, lock},
+    store::recorder::Recorder,
+    study::record::{Assignment, Role},
 };
 
 /// What the stages of one project share.
-pub struct Desk {
-    pub owner: Owner,
-    pub shelf: Shelf,
+pub struct StageContext {
+    pub recorder: Recorder,
+    pub source_texts: SourceTexts,
     pub services: Arc<Services>,
     meter: Meter,
     recall: Mutex<Recall>,
@@ -72,12 +72,12 @@ impl From<anyhow::Error> for Halt {
     }
 }
 
-impl Desk {
-    pub fn new(owner: Owner, shelf: Shelf, services: Arc<Services>) -> Self {
+impl StageContext {
+    pub fn new(recorder: Recorder, source_texts: SourceTexts, services: Arc<Services>) -> Self {
         Self {
-            meter: Meter::new(owner.folder()),
-            owner,
-            shelf,
+            meter: Meter::new(recorder.folder()),
+            recorder,
+            source_texts,
             services,
             recall: Mutex::default(),
             auditing: Default::default(),
@@ -87,7 +87,7 @@ impl Desk {
 
     /// Charges a model call that was cut off, by a pause or a crash.
     pub async fn settle(&self) -> anyhow::Result<()> {
-        self.meter.settle(&self.owner).await
+        self.meter.settle(&self.recorder).await
     }
 
     /// Tries `work` with the role's model, and with half its window whenever the server turns out to have less.
@@ -95,11 +95,11 @@ impl Desk {
     where
         F: Future<Output = Result<(), Halt>>,
     {
-        let mut model = self.services.model(&self.owner.state(), Some(role))?;
+        let mut model = self.services.model(&self.recorder.state(), Some(role))?;
         loop {
             match (work(model.clone()).await, model.narrowed()) {
                 (Err(Halt { message, cause: Cause::Window }), Some(narrower)) => {
-                    self.owner.journal().note(&format!("Trying a window of {} tokens. {message}", narrower.context));
+                    self.recorder.journal().note(&format!("Trying a window of {} tokens. {message}", narrower.context));
                     model = narrower;
                 }
                 (outcome, _) => return outcome,
@@ -108,27 +108,27 @@ impl Desk {
     }
 
     fn recall(&self, query: &str, limit: usize) -> Vec<String> {
-        lock(&self.recall).search(&self.owner.state(), query, limit)
+        lock(&self.recall).search(&self.recorder.state(), query, limit)
     }
 }
 
 /// Runs and commits a stage that has a role. If the future is dropped, nothing but its model calls is kept.
-pub async fn run(desk: &Arc<Desk>, assignment: Assignment, role: Role) -> Result<(), Halt> {
-    desk.owner.journal().set_task(&assignment.task.text);
-    let outcome = desk.in_a_window_that_fits(role, |model| attempt(desk, assignment.clone(), role, model)).await;
-    desk.owner.journal().set_task("");
+pub async fn run(context: &Arc<StageContext>, assignment: Assignment, role: Role) -> Result<(), Halt> {
+    context.recorder.journal().set_task(&assignment.task.text);
+    let outcome = context.in_a_window_that_fits(role, |model| attempt(context, assignment.clone(), role, model)).await;
+    context.recorder.journal().set_task("");
     outcome
 }
 
-async fn attempt(desk: &Arc<Desk>, assignment: Assignment, role: Role, model: Model) -> Result<(), Halt> {
-    let _only_auditor = if role == Role::Auditor { Some(desk.auditing.lock().await) } else { None };
-    let mut work = Work::new(desk, role, model, true);
+async fn attempt(context: &Arc<StageContext>, assignment: Assignment, role: Role, model: Model) -> Result<(), Halt> {
+    let _only_auditor = if role == Role::Auditor { Some(context.auditing.lock().await) } else { None };
+    let mut work = Work::new(context, role, model, true);
     let _stops_tools = work.stopped.clone().drop_guard();
     let base = work.draft.state.clone();
     let work = if role == Role::Auditor {
         audit::stage(work).await?
     } else {
-        let opening = briefly(|| brief::opening(&mut work, &assignment.task));
+        let opening = block_in_place(|| brief::opening(&mut work, &assignment.task));
         conversation::hold(work, opening, Toolkit::of(role)).await?
     };
     Ok(commit::stage(work, base, assignment).await?)

@@ -1,7 +1,7 @@
 //! Role prompts. A project's `prompts/<role>.md` replaces the built-in one.
 
 use super::work::Work;
-use crate::controller::Role;
+use crate::study::record::Role;
 
 /// Below this window a prompt is cut at `CRAFT`, to leave room for the work.
 const ROOMY_WINDOW: u32 = 16_000;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::describe;
 use crate::{
     library::terms,
-    project::{ids::*, state::State},
+    study::{record::*, state::State},
 };
 
 /// Of a word in more entries than this, only the first and the latest count: it tells little apart.

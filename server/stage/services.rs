@@ -5,13 +5,15 @@ use std::{collections::HashMap, sync::Mutex};
 use anyhow::{Context, Result};
 
 use crate::{
-    controller::Role,
     experiment::Workbench,
     library::Providers,
-    model::{self, Model, REPLAY},
-    project::state::State,
+    model::{self, Model},
     runtime::lock,
     settings::Settings,
+    study::{
+        record::{REPLAY, Role},
+        state::State,
+    },
 };
 
 pub struct Services {
@@ -51,7 +53,10 @@ impl Services {
         }
         let mut models = lock(&self.models);
         if !models.contains_key(name) {
-            models.insert(name.to_owned(), Model::connect(&settings, name)?);
+            models.insert(
+                name.to_owned(),
+                if name == REPLAY { crate::demo::model() } else { Model::connect(&settings, name)? },
+            );
         }
         Ok(models[name].clone())
     }

@@ -2,9 +2,12 @@
 
 use super::{describe, work::Work};
 use crate::{
-    controller::{Focus, Phase, Role, Task, missing_sections, waiting_work},
     paper,
-    project::{ids::*, plan, records::*, state::State},
+    study::{
+        decide::{missing_sections, waiting_work},
+        record::*,
+        state::{State, plan},
+    },
     text::{clip, join, pattern},
 };
 
@@ -80,7 +83,7 @@ pub fn of(work: &Work, task: &Task) -> Vec<Slice> {
         }
     };
     let recalled = work
-        .desk
+        .context
         .recall(&view.query(), 6)
         .into_iter()
         .filter(|line| !slices.iter().any(|slice| slice.body.contains(line.as_str())));
@@ -145,7 +148,7 @@ impl View<'_> {
                 or_none(join(favoured.take(3), ", "))
             ),
             join(state.pace.course.map(|course| format!("The last reflection found the run {course}.")), ""),
-            if self.work.desk.services.providers.enabled() {
+            if self.work.context.services.providers.enabled() {
                 String::new()
             } else {
                 "Literature search is off: only the project's own library exists.".to_owned()
@@ -288,8 +291,8 @@ impl View<'_> {
     fn script(&self) -> Slice {
         let Some(experiment) = self.chosen_experiments(1).into_iter().next() else { return slice("The script", 1, []) };
         let failed = experiment.current().filter(|attempt| attempt.run.failure.is_some());
-        let log =
-            failed.and_then(|attempt| self.work.desk.owner.folder().read_text(&attempt.run.file("log.txt")?.path).ok());
+        let log = failed
+            .and_then(|attempt| self.work.context.recorder.folder().read_text(&attempt.run.file("log.txt")?.path).ok());
         slice(
             "The script",
             6,
@@ -300,7 +303,7 @@ impl View<'_> {
     }
 
     fn files(&self) -> Slice {
-        let folder = self.work.desk.owner.folder();
+        let folder = self.work.context.recorder.folder();
         let paths = folder.list("data").into_iter().take(12).chain(folder.list("lib").into_iter().take(8));
         slice("Data and shared modules", 2, paths.map(|path| describe::file(folder, &path)))
     }
@@ -318,7 +321,10 @@ impl View<'_> {
         slice(
             "What the linters find",
             2,
-            paper::lint(self.state, self.work.desk.owner.folder()).into_iter().take(25).map(|reason| reason.message),
+            paper::lint(self.state, self.work.context.recorder.folder())
+                .into_iter()
+                .take(25)
+                .map(|reason| reason.message),
         )
     }
 

@@ -8,12 +8,12 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
-use super::Desk;
+use super::StageContext;
 use crate::{
-    controller::{Phase, Role},
     evidence::Gate,
     model::Model,
-    project::{draft::Draft, event::Subject, ids::*, plan, records::*},
+    store::draft::Draft,
+    study::{record::*, state::plan},
 };
 
 const MAX_OPEN_REQUESTS: usize = 20;
@@ -38,7 +38,7 @@ struct LogLine<'a> {
 }
 
 pub struct Work {
-    pub desk: Arc<Desk>,
+    pub context: Arc<StageContext>,
     pub draft: Draft,
     pub number: u32,
     pub began: Instant,
@@ -71,10 +71,10 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn new(desk: &Arc<Desk>, role: Role, model: Model, is_stage: bool) -> Self {
-        let draft = desk.owner.draft();
+    pub fn new(context: &Arc<StageContext>, role: Role, model: Model, is_stage: bool) -> Self {
+        let draft = context.recorder.draft();
         Self {
-            desk: desk.clone(),
+            context: context.clone(),
             number: draft.state.stage_count() + 1,
             began: Instant::now(),
             notes_shown: 0,
@@ -115,7 +115,7 @@ impl Work {
 
     /// An error as the model is told it.
     pub fn explain(&self, error: anyhow::Error) -> String {
-        if crate::project::folder::is_disk_full(&error) {
+        if crate::store::folder::is_disk_full(&error) {
             let _ = self.disk_fault.set(format!("{error:#}; free some disk space"));
         }
         format!("{error:#}")
@@ -127,14 +127,14 @@ impl Work {
         } else {
             "logs/stages/user-audits.jsonl".to_owned()
         };
-        self.desk
-            .owner
+        self.context
+            .recorder
             .journal()
             .append(path, serde_json::to_string(&LogLine { kind, name, text }).unwrap_or_default() + "\n");
     }
 
     pub fn gate(&self) -> Gate<'_> {
-        Gate { state: &self.draft.state, shelf: &self.desk.shelf }
+        Gate { state: &self.draft.state, source_texts: &self.context.source_texts }
     }
 
     pub fn source(&self, id: SourceId) -> Result<&Source, String> {

@@ -3,7 +3,7 @@
 use super::options;
 use crate::{
     lab::{Command, Refusal},
-    project::{constitution, ids::SourceId, records::*},
+    study::{record::*, state::constitution},
     text::{clip, pattern, sha256},
     web::{
         Served, api,

@@ -1,8 +1,7 @@
 //! A form of the settings page changes only what its user changed, so that a stale tab undoes nothing.
 
 use crate::{
-    controller::{Budget, Phase, Role},
-    project::records::{Author, Options},
+    study::record::{Author, Budget, Options, Phase, Role},
     web::{
         Served,
         fields::{Fields, parse_json},

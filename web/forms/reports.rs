@@ -4,16 +4,16 @@ use axum::Json;
 use serde_json::{Value, json};
 
 use crate::{
-    evidence, paper,
-    project::records::Reason,
+    paper,
     runtime::blocking,
+    study::record::Reason,
     text::{counted, join},
     web::{fields::Fields, visit::Visit},
 };
 
 pub async fn verify(visit: Visit, form: Fields) -> Json<Value> {
     let workbench = form.has("rerun").then(|| visit.lab.workbench());
-    let report = evidence::verify(visit.project.folder(), workbench).await;
+    let report = crate::verify::verify(visit.project.folder(), workbench).await;
     let mut lines = vec![if report.ok { "Verified.".to_owned() } else { findings(&report.problems) }, report.checked];
     lines.extend(report.unchecked.iter().map(|what| format!("Not checked: {what}")));
     Json(json!({"ok": report.ok, "message": lines.join("\n")}))

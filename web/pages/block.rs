@@ -8,7 +8,7 @@ use super::experiments::viewable;
 use crate::{
     evidence,
     lab::Lab,
-    project::{ids::BlockId, records::*},
+    study::record::*,
     web::{
         Served,
         view::{Action, Frame, Markup, Prose, Rows, rows},

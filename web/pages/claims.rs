@@ -10,7 +10,7 @@ use super::{experiments::figures, lines, sources::viewer};
 use crate::{
     evidence,
     lab::Lab,
-    project::{ids::ExperimentId, records::*, state::State},
+    study::{record::*, state::State},
     text::{clip, counted, join},
     web::{
         Served,

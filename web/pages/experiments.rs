@@ -13,8 +13,8 @@ use super::{
 use crate::{
     evidence,
     lab::Lab,
-    project::records::*,
     runtime::blocking,
+    study::record::*,
     text::{clip, counted, join},
     web::{
         Served,

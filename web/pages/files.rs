@@ -12,8 +12,8 @@ use axum::{Router, routing::get};
 
 use crate::{
     lab::Lab,
-    project::folder::{Folder, open_regular},
     runtime::blocking,
+    store::folder::{Folder, open_regular},
     web::{
         Served,
         view::{Frame, Markup, Pager, Row, Rows, encode, extension, grouped},

@@ -6,11 +6,13 @@ use axum::{Router, extract::State, http::Uri, routing::get};
 
 use super::overview::needs_count;
 use crate::{
-    controller::Budget,
     lab::{Lab, Project, Refusal, STAGE_ESTIMATE},
     model,
-    project::{records::Status, state},
     setup::Check,
+    study::{
+        record::{Budget, Status},
+        state,
+    },
     text::{clip, counted},
     web::{
         fields::Fields,

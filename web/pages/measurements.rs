@@ -2,7 +2,7 @@
 
 use crate::{
     evidence,
-    project::{records::*, state::State},
+    study::{record::*, state::State},
     text::{clip, pattern},
     web::view::{Markup, Row},
 };

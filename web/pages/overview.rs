@@ -9,10 +9,9 @@ use jiff::Timestamp;
 
 use super::files::read_end;
 use crate::{
-    controller::Phase,
     lab::Lab,
-    project::{records::*, state::State},
     runtime::blocking,
+    study::{record::*, state::State},
     text::{clip, counted, sha256},
     web::{
         view::{Frame, Markup, Plot, Prose, Row, Rows, dollars, duration, grouped, rows, words},
@@ -91,8 +90,8 @@ struct PhaseCount {
 }
 
 async fn overview(visit: Visit) -> OverviewPage {
-    let (shelf, snapshot) = (visit.project.shelf().clone(), visit.state.clone());
-    tokio::task::spawn_blocking(move || shelf.prepare(&snapshot));
+    let (source_texts, snapshot) = (visit.project.source_texts().clone(), visit.state.clone());
+    tokio::task::spawn_blocking(move || source_texts.prepare(&snapshot));
     let folder = visit.project.folder().clone();
     let log = blocking(move || read_end(&folder, "logs/warrant.log", LOG_BYTES)).await;
     let (state, prose) = (&visit.state, Prose::new(&visit.state));

@@ -8,9 +8,8 @@ use axum::{Router, routing::get};
 
 use super::{Choice, block::BlockView};
 use crate::{
-    evidence,
     lab::Lab,
-    project::records::*,
+    study::{record::*, state::accepted_blocks},
     text::{clip, counted},
     web::{
         download::PAPER,
@@ -79,7 +78,7 @@ fn viewer(base: &str, render: &Render) -> Markup {
 }
 
 fn manuscript(prose: &Prose, from: usize) -> (Vec<Part>, Option<usize>) {
-    let printed = Section::ALL.iter().flat_map(|section| evidence::accepted_blocks(prose.state, *section));
+    let printed = Section::ALL.iter().flat_map(|section| accepted_blocks(prose.state, *section));
     let printed: BTreeSet<_> = printed.map(|block| block.id).collect();
     let blocks = Section::ALL.iter().flat_map(|section| prose.state.section(*section));
     let (mut parts, mut bytes, mut section) = (Vec::new(), 0, Section::Front);

@@ -6,8 +6,8 @@ use axum::{Router, routing::get};
 
 use super::stages::views;
 use crate::{
-    controller::{Phase, Reward},
     lab::Lab,
+    study::{record::Phase, state::Reward},
     web::{
         view::{Facts, Frame, Link, Markup, Row, Rows, words},
         visit::Visit,

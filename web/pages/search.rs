@@ -8,11 +8,11 @@ use regex::{Regex, RegexBuilder};
 use super::stages::entry_row;
 use crate::{
     lab::Lab,
-    project::{
-        records::*,
+    runtime::blocking,
+    study::{
+        record::*,
         state::{Entry, Stage, State},
     },
-    runtime::blocking,
     text::clip,
     web::{
         view::{Frame, Markup, Prose, Row, Rows, rows},
@@ -63,7 +63,7 @@ fn page(visit: &Visit) -> SearchPage {
     let (hits, passages) = if words.is_empty() {
         (Vec::new(), Vec::new())
     } else {
-        (hits(&visit.state, has_all), visit.project.shelf().search(&visit.state, &query, MAX_PASSAGES))
+        (hits(&visit.state, has_all), visit.project.source_texts().search(&visit.state, &query, MAX_PASSAGES))
     };
     let passage_row = |passage: &Passage| Row {
         title: Markup::text(clip(&passage.text, 1_200)).within("q"),

@@ -8,10 +8,9 @@ use axum::{Router, routing::get};
 
 use super::{Choice, lines};
 use crate::{
-    controller::{Phase, Role},
     lab::Lab,
     model,
-    project::records::{DocumentClass, Options},
+    study::record::{DocumentClass, Options, Phase, Role},
     web::{
         view::{Action, Frame, blank_or, grouped, words},
         visit::Visit,

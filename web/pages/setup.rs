@@ -8,11 +8,11 @@ use crate::{
     lab::Lab,
     library::Purpose,
     model,
-    project::{
-        records::{Reason, Record},
+    setup::Check,
+    study::{
+        record::{Reason, Record},
         state,
     },
-    setup::Check,
     text::clip,
     web::{
         fields::Fields,

@@ -9,8 +9,8 @@ use axum::{Router, routing::get};
 use super::{Choice, lines};
 use crate::{
     lab::Lab,
-    project::records::*,
     runtime::blocking,
+    study::record::*,
     text::{clip, join},
     web::{
         Served,
@@ -79,8 +79,8 @@ struct Input {
 async fn show(visit: Visit) -> Served<SourcePage> {
     let source = visit.find(&visit.state.sources)?;
     let pager = Pager::new(&visit.query, source.pages() as usize, 1);
-    let (shelf, read) = (visit.project.shelf().clone(), source.clone());
-    let pages = blocking(move || read.text().is_some().then(|| shelf.pages(&read))).await;
+    let (source_texts, read) = (visit.project.source_texts().clone(), source.clone());
+    let pages = blocking(move || read.text().is_some().then(|| source_texts.pages(&read))).await;
     let (prose, record, quote) = (Prose::new(&visit.state), &source.record, visit.query.text("quote"));
     let page = pager.skip + 1;
     let page_text = pages.map(|pages| match pages {

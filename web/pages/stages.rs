@@ -8,10 +8,12 @@ use serde_json::{Map, Value};
 
 use super::{ListPage, files::read_part};
 use crate::{
-    controller::Phase,
     lab::Lab,
-    project::state::{Entry, Stage},
     runtime::blocking,
+    study::{
+        record::Phase,
+        state::{Entry, Stage},
+    },
     text::{clip, join},
     web::{
         Served,

@@ -6,13 +6,12 @@ use axum::{Router, routing::get};
 
 use super::Choice;
 use crate::{
-    controller::Phase,
     lab::{Lab, Refusal},
-    project::{
-        constitution, plan,
-        records::{Reason, Status},
-    },
     runtime::blocking,
+    study::{
+        record::{Phase, Reason, Status},
+        state::{constitution, plan},
+    },
     text::{clip, decode, sha256},
     web::{
         Served,

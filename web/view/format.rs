@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Write};
 
-use crate::project::state::State;
+use crate::study::state::State;
 
 pub fn base(state: &State) -> String {
     format!("/projects/{}", state.id)

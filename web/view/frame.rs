@@ -2,7 +2,7 @@
 
 use super::{Action, Link, Markup, Prose};
 use crate::{
-    project::records::Status,
+    study::record::Status,
     text::{clip, one_line},
     web::{pages::needs_count, visit::Visit},
 };

@@ -3,7 +3,7 @@
 use askama::{Template, filters::HtmlSafe};
 
 use super::grouped;
-use crate::project::state::{State, Totals};
+use crate::study::state::{State, Totals};
 
 /// The drawing area of the template's `viewBox`.
 const WIDTH: f64 = 240.0;

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use super::{Markup, base, encode};
 use crate::{
-    evidence::{self, SupportedClaim},
-    paper::markup::{Piece, parse},
-    project::{
-        ids::{BlockId, ClaimId, ExperimentId, SourceId},
-        records::{Content, Section},
-        state::State,
+    evidence,
+    study::{
+        markup::{Piece, parse},
+        record::{BlockId, ClaimId, Content, ExperimentId, Section, SourceId},
+        state::{State, SupportedClaim, accepted_blocks},
     },
     text::{clip, join, pattern},
 };
@@ -32,7 +31,7 @@ impl<'a> Prose<'a> {
     pub fn of_manuscript(state: &'a State) -> Self {
         let mut prose = Self::new(state);
         let mut counts = [0; 3];
-        for block in Section::ALL.iter().flat_map(|section| evidence::accepted_blocks(state, *section)) {
+        for block in Section::ALL.iter().flat_map(|section| accepted_blocks(state, *section)) {
             let Some(anchor) = block.content.anchor() else { continue };
             let (kind, before, after) = match block.content {
                 Content::Figure { .. } => (0, "Fig. ", ""),

@@ -2,8 +2,8 @@
 
 use super::{Action, Markup, Prose, Row, blank_or, duration, encode, grouped, words};
 use crate::{
-    project::{
-        records::*,
+    study::{
+        record::*,
         state::{Stage, State},
     },
     text::{clip, counted, join, sha256},
@@ -37,7 +37,7 @@ pub fn review(review: &Review) -> Vec<Markup> {
 /// The user's own objection is not the gate's refusal.
 pub fn standing(review: &Review) -> Markup {
     match review.reasons.first().filter(|_| review.is_user_objection()) {
-        Some(objection) => Markup::badge(&objection.code),
+        Some(objection) => Markup::badge(objection.code),
         None => Markup::badge(review.status),
     }
 }

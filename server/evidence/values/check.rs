@@ -3,7 +3,8 @@
 use super::{
     evaluate::{Reference, Scope, Value},
     functions::filled,
-    parse::{Expression, is_comparison, parse},
+    operator::Operator,
+    parse::{Expression, parse},
     placeholder::swept,
     print::show,
 };
@@ -12,7 +13,7 @@ use crate::{
         constants,
         reader::{Quantity, Unit, nearly_equal},
     },
-    project::{records::*, state::State},
+    study::{record::*, state::State},
     text::{clip, join},
 };
 
@@ -54,8 +55,9 @@ pub struct Check {
 
 impl Check {
     pub fn read(text: &str, state: &State) -> Result<Self, Reason> {
-        let refuse =
-            |why: String| Reason::new("bad_check", format!("The check `{}` cannot be used: {why}.", clip(text, 120)));
+        let refuse = |why: String| {
+            Reason::new(Code::BadCheck, format!("The check `{}` cannot be used: {why}.", clip(text, 120)))
+        };
         let expression = parse(&text.replace("{{", "").replace("}}", "")).map_err(refuse)?;
         let scope = Scope::of(&expression, state)?;
         let holds = holds(&expression, &scope).map_err(refuse)?;
@@ -97,10 +99,11 @@ impl Check {
     fn bound(&self, comparison: &Expression) -> Option<Bound> {
         let Expression::Call(operator, sides) = comparison else { return None };
         let [left, right] = &sides[..] else { return None };
-        let left_is_less = operator.starts_with('<');
-        if !left_is_less && !operator.starts_with('>') {
-            return None;
-        }
+        let left_is_less = match operator {
+            Operator::Less | Operator::LessOrEqual => true,
+            Operator::Greater | Operator::GreaterOrEqual => false,
+            _ => return None,
+        };
         let oriented = [(left, right, left_is_less), (right, left, !left_is_less)];
         let direction = |is_less| if is_less { Direction::Upper } else { Direction::Lower };
         let is_literal = |part: &Expression| part.names().is_empty();
@@ -112,7 +115,7 @@ impl Check {
             let factor = if limit.unit_is_open { 1.0 } else { limit.factor_to(&value.unit).unwrap_or(1.0) };
             let size = limit.found().ok()?.at(0).abs() * factor;
             let holds_in_size = filled(&value).ok()?.iter().all(|number| number.abs() <= size);
-            let in_hundreds = measured.parts().iter().any(|part| matches!(part, Expression::Call(name, factors) if name == "*" && factors.contains(&Expression::Number(100.0))));
+            let in_hundreds = measured.parts().iter().any(|part| matches!(part, Expression::Call(Operator::Multiply, factors) if factors.contains(&Expression::Number(100.0))));
             let unit = match limit.unit_is_open {
                 true if in_hundreds && value.unit.is_none() => Unit::percent(),
                 true => value.unit,
@@ -126,7 +129,7 @@ impl Check {
         }
         // `a < 0.02 * b` bounds the ratio of a to b.
         oriented.iter().find_map(|(_, scaled, is_less)| match scaled {
-            Expression::Call(name, factors) if name == "*" => {
+            Expression::Call(Operator::Multiply, factors) => {
                 let limit = self.scope.evaluate(factors.iter().find(|factor| is_literal(factor))?).ok()?;
                 Some(Bound { direction: direction(*is_less), limit, holds_in_size: true })
             }
@@ -139,26 +142,28 @@ impl Check {
 fn is_shifted(measured: &Expression) -> bool {
     let Expression::Call(operator, sides) = measured else { return false };
     let is_plain = |side: &Expression| match side {
-        Expression::Number(number) => (operator == "*" && *number == 100.0) || (operator == "-" && *number == 1.0),
+        Expression::Number(number) => {
+            (*operator == Operator::Multiply && *number == 100.0) || (*operator == Operator::Subtract && *number == 1.0)
+        }
         _ => !side.names().is_empty(),
     };
-    let is_difference = |part: &&Expression| matches!(part, Expression::Call(name, _) if name == "-");
-    if operator == "abs" {
+    let is_difference = |part: &&Expression| matches!(part, Expression::Call(Operator::Subtract, _));
+    if *operator == Operator::Abs {
         return sides.iter().any(|inner| !is_difference(&inner) && is_shifted(inner));
     }
-    let is_relative = operator == "/" && sides[0].parts().iter().any(is_difference);
-    matches!(operator.as_str(), "+" | "-" | "*" | "/") && !is_relative && !sides.iter().all(is_plain)
+    let is_relative = *operator == Operator::Divide && sides[0].parts().iter().any(is_difference);
+    matches!(operator, Operator::Add | Operator::Subtract | Operator::Multiply | Operator::Divide)
+        && !is_relative
+        && !sides.iter().all(is_plain)
 }
 
 /// The comparisons that hold if the whole does, and those that pick the part of a sweep that it speaks of.
 fn asserted(expression: &Expression) -> Vec<&Expression> {
     match expression {
-        Expression::Call(name, arguments) if name == "and" || name == "all" => {
-            arguments.iter().flat_map(asserted).collect()
-        }
-        Expression::Call(name, _) if is_comparison(name) => {
+        Expression::Call(Operator::And | Operator::All, arguments) => arguments.iter().flat_map(asserted).collect(),
+        Expression::Call(operator, _) if operator.is_comparison() => {
             let masks = expression.parts().into_iter().filter_map(|part| match part {
-                Expression::Call(name, arguments) if name == "[]" => arguments.get(1),
+                Expression::Call(Operator::Index, arguments) => arguments.get(1),
                 _ => None,
             });
             std::iter::once(expression).chain(masks.flat_map(asserted)).collect()
@@ -195,8 +200,8 @@ fn vacuity(expression: &Expression, scope: &Scope) -> Option<String> {
 pub fn check_names(check: &str) -> Result<Vec<String>, String> {
     let expression = parse(check)?;
     let names: Vec<String> = expression.names().into_iter().map(str::to_owned).collect();
-    let is_test = |name: &str| is_comparison(name) || matches!(name, "and" | "or" | "not" | "all" | "any" | "found");
-    if !matches!(&expression, Expression::Call(name, _) if is_test(name)) {
+    let is_test = |operator: Operator| operator.is_comparison() || operator.is_logic() || operator == Operator::Found;
+    if !matches!(&expression, Expression::Call(operator, _) if is_test(*operator)) {
         return Err("it is not a comparison, such as `abs(a - b) < 0.01`".to_owned());
     }
     if names.is_empty() {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{functions, parse::Expression};
 use crate::{
     evidence::{constants, reader::Unit},
-    project::{ids::ExperimentId, records::*, state::State},
+    study::{record::*, state::State},
     text::{join, pattern},
 };
 
@@ -106,9 +106,9 @@ impl Reference {
 
     fn resolve(&self, state: &State) -> Result<Value, Reason> {
         let id = self.experiment;
-        let unknown = |message: String| Reason::new("unknown_measurement", message);
+        let unknown = |message: String| Reason::new(Code::UnknownMeasurement, message);
         let experiment = state.experiments.get(&id).ok_or_else(|| unknown(format!("There is no experiment {id}.")))?;
-        let not_sound = |why: String| Reason::new("unsound_run", format!("{id} has no sound run: {why}"));
+        let not_sound = |why: String| Reason::new(Code::UnsoundRun, format!("{id} has no sound run: {why}"));
         let attempt = experiment.current().ok_or_else(|| not_sound(format!("it {}.", experiment.standing())))?;
         if attempt.has_faults() {
             return Err(not_sound(join(attempt.faults(), " ")));
@@ -143,7 +143,7 @@ impl Scope {
             let advice = format!(
                 "`{name}` is no measurement. Write the experiment's ID first, as in E1.{name} or E1.params.{name}."
             );
-            let reference = Reference::of(name).ok_or_else(|| Reason::new("unknown_measurement", advice))?;
+            let reference = Reference::of(name).ok_or_else(|| Reason::new(Code::UnknownMeasurement, advice))?;
             Ok((name.to_owned(), reference.resolve(state)?))
         });
         named.collect::<Result<_, _>>().map(Self)
@@ -167,8 +167,8 @@ impl Scope {
                     .or_else(constant)
                     .ok_or_else(|| format!("there is no measurement called {name}"))?
             }
-            Expression::Call(name, arguments) => functions::call(
-                name,
+            Expression::Call(operator, arguments) => functions::call(
+                *operator,
                 &arguments.iter().map(|argument| self.evaluate(argument)).collect::<Result<Vec<_>, _>>()?,
             )?,
         };

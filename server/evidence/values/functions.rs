@@ -1,45 +1,48 @@
 //! The operators and functions of expressions. They work on lists element by element.
 
-use super::{evaluate::Value, parse::is_comparison};
+use super::{evaluate::Value, operator::Operator};
 use crate::{
     evidence::reader::{Unit, nearly_equal},
-    project::records::Reading,
+    study::record::Reading,
 };
-
-const KNOWN: &str = "abs, sqrt, exp, log, log10, min, max, mean, sum, std, len, diff, slope(x, y), at(list, axis value), argmin, argmax, all, any, found";
 
 type Outcome = Result<Value, String>;
 
-pub fn call(name: &str, arguments: &[Value]) -> Outcome {
-    if !matches!(name, "and" | "or" | "not" | "all" | "any" | "[]" | "sum")
+pub fn call(operator: Operator, arguments: &[Value]) -> Outcome {
+    if !operator.is_logic()
+        && !matches!(operator, Operator::Index | Operator::Sum)
         && arguments.iter().any(|value| value.is_truth)
     {
-        return Err(format!("`{name}` needs numbers, not a comparison"));
+        return Err(format!("`{operator}` needs numbers, not a comparison"));
     }
-    match (name, arguments) {
-        ("found", [value]) => Ok(truth(Reading::Number(f64::from(value.reading.is_some())))),
-        ("neg", [value]) => Ok(like(value, value.found()?.map(|_, number| -number))),
-        ("abs" | "fabs", [value]) => Ok(like(value, value.found()?.map(|_, number| number.abs()))),
-        ("sqrt", [value]) => power(value, 0.5),
-        ("exp", [value]) => pure(value, f64::exp),
-        ("log" | "ln", [value]) => pure(value, f64::ln),
-        ("log10", [value]) => pure(value, f64::log10),
-        ("+", [a, b]) => add(a, b, 1.0),
-        ("-", [a, b]) => add(a, b, -1.0),
-        ("min", [a, rest @ ..]) if !rest.is_empty() => rest.iter().try_fold(a.clone(), |a, b| alike(&a, b, f64::min)),
-        ("max", [a, rest @ ..]) if !rest.is_empty() => rest.iter().try_fold(a.clone(), |a, b| alike(&a, b, f64::max)),
-        ("*", [a, b]) => product(a, b, 1),
-        ("/", [a, b]) => product(a, b, -1),
-        ("^" | "pow", [base, exponent]) => match exponent.found()? {
+    match (operator, arguments) {
+        (Operator::Found, [value]) => Ok(truth(Reading::Number(f64::from(value.reading.is_some())))),
+        (Operator::Negate, [value]) => Ok(like(value, value.found()?.map(|_, number| -number))),
+        (Operator::Abs, [value]) => Ok(like(value, value.found()?.map(|_, number| number.abs()))),
+        (Operator::Sqrt, [value]) => power(value, 0.5),
+        (Operator::Exp, [value]) => pure(value, f64::exp),
+        (Operator::Log, [value]) => pure(value, f64::ln),
+        (Operator::Log10, [value]) => pure(value, f64::log10),
+        (Operator::Add, [a, b]) => add(a, b, 1.0),
+        (Operator::Subtract, [a, b]) => add(a, b, -1.0),
+        (Operator::Min, [a, rest @ ..]) if !rest.is_empty() => {
+            rest.iter().try_fold(a.clone(), |a, b| alike(&a, b, f64::min))
+        }
+        (Operator::Max, [a, rest @ ..]) if !rest.is_empty() => {
+            rest.iter().try_fold(a.clone(), |a, b| alike(&a, b, f64::max))
+        }
+        (Operator::Multiply, [a, b]) => product(a, b, 1),
+        (Operator::Divide, [a, b]) => product(a, b, -1),
+        (Operator::Power, [base, exponent]) => match exponent.found()? {
             Reading::Number(exponent) => power(base, *exponent),
             list => Ok(Value::plain(zip(base.found()?, list, f64::powf)?)),
         },
-        (_, [a, b]) if is_comparison(name) => {
-            Ok(truth(alike(a, b, |a, b| f64::from(compare(name, a, b)))?.found()?.clone()))
+        (_, [a, b]) if operator.is_comparison() => {
+            Ok(truth(alike(a, b, |a, b| f64::from(compare(operator, a, b)))?.found()?.clone()))
         }
-        ("and" | "or" | "not" | "all" | "any", _) => logic(name, arguments),
-        ("[]", [list, index]) => select(list, index),
-        ("at", [list, place]) => {
+        _ if operator.is_logic() => logic(operator, arguments),
+        (Operator::Index, [list, index]) => select(list, index),
+        (Operator::At, [list, place]) => {
             let (axis, place) = (axis(list)?, place.found()?.at(0));
             let index = axis.iter().position(|point| (point - place).abs() <= 1e-9 * place.abs());
             select(
@@ -49,9 +52,9 @@ pub fn call(name: &str, arguments: &[Value]) -> Outcome {
                 )),
             )
         }
-        ("slope", [x, y]) => slope(x, y),
-        (_, [list]) => summarise(name, list),
-        _ => Err(format!("`{name}` with {} arguments is unknown; there are {KNOWN}", arguments.len())),
+        (Operator::Slope, [x, y]) => slope(x, y),
+        (_, [list]) => summarise(operator, list),
+        _ => Err(operator.wrong_arguments(arguments.len())),
     }
 }
 
@@ -63,13 +66,13 @@ fn truth(reading: Reading) -> Value {
     Value { is_truth: true, ..Value::plain(reading) }
 }
 
-fn compare(operator: &str, a: f64, b: f64) -> bool {
+fn compare(operator: Operator, a: f64, b: f64) -> bool {
     match operator {
-        "<" => a < b,
-        "<=" => a <= b,
-        ">" => a > b,
-        ">=" => a >= b,
-        "==" => nearly_equal(a, b),
+        Operator::Less => a < b,
+        Operator::LessOrEqual => a <= b,
+        Operator::Greater => a > b,
+        Operator::GreaterOrEqual => a >= b,
+        Operator::Equal => nearly_equal(a, b),
         _ => !nearly_equal(a, b),
     }
 }
@@ -178,17 +181,17 @@ fn pure(value: &Value, function: fn(f64) -> f64) -> Outcome {
     Ok(like(&value, value.found()?.map(|_, number| function(number))).in_unit(""))
 }
 
-fn logic(name: &str, arguments: &[Value]) -> Outcome {
+fn logic(operator: Operator, arguments: &[Value]) -> Outcome {
     if arguments.iter().any(|value| !value.is_truth) {
-        return Err(format!("`{name}` needs comparisons"));
+        return Err(format!("`{operator}` needs comparisons"));
     }
-    Ok(truth(match (name, arguments) {
-        ("and", [a, b]) => zip(a.found()?, b.found()?, f64::min)?,
-        ("or", [a, b]) => zip(a.found()?, b.found()?, f64::max)?,
-        ("not", [a]) => a.found()?.map(|_, holds| 1.0 - holds),
-        ("all", [a]) => Reading::Number(filled(a)?.iter().copied().fold(1.0, f64::min)),
-        ("any", [a]) => Reading::Number(filled(a)?.iter().copied().fold(0.0, f64::max)),
-        _ => return Err(format!("`{name}` takes one comparison")),
+    Ok(truth(match (operator, arguments) {
+        (Operator::And, [a, b]) => zip(a.found()?, b.found()?, f64::min)?,
+        (Operator::Or, [a, b]) => zip(a.found()?, b.found()?, f64::max)?,
+        (Operator::Not, [a]) => a.found()?.map(|_, holds| 1.0 - holds),
+        (Operator::All, [a]) => Reading::Number(filled(a)?.iter().copied().fold(1.0, f64::min)),
+        (Operator::Any, [a]) => Reading::Number(filled(a)?.iter().copied().fold(0.0, f64::max)),
+        _ => return Err(format!("`{operator}` takes one comparison")),
     }))
 }
 
@@ -239,9 +242,9 @@ fn slope(x: &Value, y: &Value) -> Outcome {
     product(&total(y, covariance), &total(x, variance), -1)
 }
 
-fn summarise(name: &str, list: &Value) -> Outcome {
+fn summarise(operator: Operator, list: &Value) -> Outcome {
     let count = |count: usize| Ok(Value::plain(Reading::Number(count as f64)));
-    if matches!(name, "len" | "count") {
+    if operator == Operator::Len {
         return count(list.found()?.numbers().len());
     }
     let numbers = filled(list)?;
@@ -249,19 +252,19 @@ fn summarise(name: &str, list: &Value) -> Outcome {
     let lowest = places().min_by(|a, b| numbers[*a].total_cmp(&numbers[*b])).unwrap_or_default();
     let highest = places().max_by(|a, b| numbers[*a].total_cmp(&numbers[*b])).unwrap_or_default();
     let centre = mean(numbers);
-    let reading = match name {
-        "argmin" => return count(lowest),
-        "argmax" => return count(highest),
-        "min" => Reading::Number(numbers[lowest]),
-        "max" => Reading::Number(numbers[highest]),
-        "mean" => Reading::Number(centre),
-        "sum" => Reading::Number(numbers.iter().sum()),
-        "std" => Reading::Number(
+    let reading = match operator {
+        Operator::Argmin => return count(lowest),
+        Operator::Argmax => return count(highest),
+        Operator::Min => Reading::Number(numbers[lowest]),
+        Operator::Max => Reading::Number(numbers[highest]),
+        Operator::Mean => Reading::Number(centre),
+        Operator::Sum => Reading::Number(numbers.iter().sum()),
+        Operator::Std => Reading::Number(
             (numbers.iter().map(|number| (number - centre).powi(2)).sum::<f64>() / (numbers.len() as f64 - 1.0)).sqrt(),
         ),
-        "diff" => Reading::List(numbers.windows(2).map(|pair| pair[1] - pair[0]).collect()),
-        _ => return Err(format!("`{name}` is unknown; there are {KNOWN}")),
+        Operator::Diff => Reading::List(numbers.windows(2).map(|pair| pair[1] - pair[0]).collect()),
+        _ => return Err(operator.wrong_arguments(1)),
     };
-    let may_be_difference = list.may_be_difference || matches!(name, "std" | "diff");
+    let may_be_difference = list.may_be_difference || matches!(operator, Operator::Std | Operator::Diff);
     Ok(Value { axis: None, is_truth: false, may_be_difference, ..like(list, reading) })
 }

@@ -3,6 +3,7 @@
 mod check;
 mod evaluate;
 mod functions;
+mod operator;
 mod parse;
 mod placeholder;
 mod print;

@@ -1,5 +1,6 @@
 //! The grammar of expressions, close to Python's.
 
+use super::operator::Operator;
 use crate::text::{clip, pattern};
 
 const MAX_BYTES: usize = 500;
@@ -10,13 +11,12 @@ pub enum Expression {
     Number(f64),
     Percent(f64),
     Name(String),
-    /// Operators are calls too, named by their sign; indexing is `[]` and negation is `neg`.
-    Call(String, Vec<Expression>),
+    Call(Operator, Vec<Expression>),
 }
 
 impl Expression {
-    fn call(name: &str, arguments: impl Into<Vec<Self>>) -> Self {
-        Self::Call(name.to_owned(), arguments.into())
+    fn call(operator: Operator, arguments: impl Into<Vec<Self>>) -> Self {
+        Self::Call(operator, arguments.into())
     }
 
     /// This expression and all inside it.
@@ -35,10 +35,6 @@ impl Expression {
         }
         names
     }
-}
-
-pub fn is_comparison(operator: &str) -> bool {
-    matches!(operator, "<" | "<=" | ">" | ">=" | "==" | "!=")
 }
 
 pub fn parse(text: &str) -> Result<Expression, String> {
@@ -75,18 +71,6 @@ struct Parser<'a> {
     depth: usize,
 }
 
-fn precedence(operator: &str) -> Option<u8> {
-    Some(match operator {
-        "or" => 1,
-        "and" => 2,
-        _ if is_comparison(operator) => 4,
-        "+" | "-" => 5,
-        "*" | "/" => 6,
-        "^" => 8,
-        _ => return None,
-    })
-}
-
 impl<'a> Parser<'a> {
     fn peek(&self) -> &'a str {
         self.tokens.get(self.at).copied().unwrap_or_default()
@@ -109,18 +93,20 @@ impl<'a> Parser<'a> {
         }
         let mut left = self.operand()?;
         let mut compared: Option<Expression> = None;
-        while let Some(level) = precedence(self.peek()).filter(|level| *level >= weakest) {
-            let operator = self.peek();
+        while let Ok(operator) = self.peek().parse::<Operator>()
+            && let Some(level) = operator.precedence()
+            && level >= weakest
+        {
             self.at += 1;
-            let right = self.binary(if operator == "^" { level } else { level + 1 })?;
-            let middle = std::mem::replace(&mut compared, is_comparison(operator).then(|| right.clone()));
-            left = match middle.filter(|_| is_comparison(operator)) {
+            let right = self.binary(if operator == Operator::Power { level } else { level + 1 })?;
+            let middle = std::mem::replace(&mut compared, operator.is_comparison().then(|| right.clone()));
+            left = match middle.filter(|_| operator.is_comparison()) {
                 Some(middle)
-                    if middle.parts().iter().any(|part| matches!(part, Expression::Call(name, _) if name == "and")) =>
+                    if middle.parts().iter().any(|part| matches!(part, Expression::Call(Operator::And, _))) =>
                 {
                     return Err("chained comparisons cannot be nested; join them with `and`".to_owned());
                 }
-                Some(middle) => Expression::call("and", [left, Expression::call(operator, [middle, right])]),
+                Some(middle) => Expression::call(Operator::And, [left, Expression::call(operator, [middle, right])]),
                 None => Expression::call(operator, [left, right]),
             };
         }
@@ -133,12 +119,12 @@ impl<'a> Parser<'a> {
         self.at += 1;
         let mut operand = match token {
             "" => return Err("it ends too early".to_owned()),
-            "not" => return Ok(Expression::call("not", [self.binary(3)?])),
+            "not" => return Ok(Expression::call(Operator::Not, [self.binary(3)?])),
             "-" => {
                 return Ok(match self.binary(7)? {
                     Expression::Number(number) => Expression::Number(-number),
                     Expression::Percent(number) => Expression::Percent(-number),
-                    other => Expression::call("neg", [other]),
+                    other => Expression::call(Operator::Negate, [other]),
                 });
             }
             "(" => {
@@ -153,7 +139,7 @@ impl<'a> Parser<'a> {
             }
         };
         while self.eat("[") {
-            operand = Expression::call("[]", [operand, self.binary(0)?]);
+            operand = Expression::call(Operator::Index, [operand, self.binary(0)?]);
             self.expect("]")?;
         }
         Ok(operand)
@@ -168,6 +154,6 @@ impl<'a> Parser<'a> {
             arguments.push(self.binary(0)?);
         }
         self.expect(")")?;
-        Ok(Expression::call(name.trim_start_matches("np.").trim_start_matches("math."), arguments))
+        Ok(Expression::call(Operator::function_named(name)?, arguments))
     }
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::{
     Direction,
     evaluate::{Reference, Scope, Value},
-    parse::{Expression, is_comparison, parse},
+    operator::Operator,
+    parse::{Expression, parse},
     print::{Style, is_tiny, styled, with_unit},
 };
 use crate::{
@@ -13,8 +14,11 @@ use crate::{
         constants,
         reader::{Plain, Unit, before},
     },
-    paper::markup::{self, Piece},
-    project::{ids::ExperimentId, records::*, state::State},
+    study::{
+        markup::{self, Piece},
+        record::*,
+        state::State,
+    },
     text::{clip, join, pattern},
 };
 
@@ -42,7 +46,7 @@ pub fn spans(text: &str) -> Vec<(Range<usize>, &str)> {
 impl Placeholder {
     pub fn read(inner: &str, state: &State) -> Result<Self, Reason> {
         let refuse = |why: String| {
-            Reason::new("bad_placeholder", format!("{{{{{}}}}} cannot be filled: {why}.", clip(inner, 120)))
+            Reason::new(Code::BadPlaceholder, format!("{{{{{}}}}} cannot be filled: {why}.", clip(inner, 120)))
         };
         let mut parts = inner.split('|').map(str::trim);
         let expression = parse(parts.next().unwrap_or_default()).map_err(refuse)?;
@@ -126,7 +130,7 @@ impl Placeholder {
             return Some(format!("it holds more than {MAX_LITERALS} typed numbers; compute it in the script"));
         }
         let is_large = |part: &Expression| matches!(part, Expression::Number(number) if *number != 0.0 && number.abs().log10().abs() >= 1.0);
-        let rescales = |part: &&Expression| matches!(part, Expression::Call(name, factors) if matches!(name.as_str(), "*" | "/") && factors.iter().any(is_large));
+        let rescales = |part: &&Expression| matches!(part, Expression::Call(Operator::Multiply | Operator::Divide, factors) if factors.iter().any(is_large));
         if !self.value.unit.is_none()
             && self.wanted_unit.as_deref() != Some("%")
             && self.expression.parts().iter().any(rescales)
@@ -148,7 +152,7 @@ impl Placeholder {
         let selectors = selectors(&self.expression);
         let idle = self.scope.0.keys().find(|name| !selectors.contains(&name.as_str()) && !matters(name));
         // `max(x, 4)` follows x only far from where x is.
-        let counts = |part: &&Expression| matches!(part, Expression::Call(name, _) if is_comparison(name) || matches!(name.as_str(), "len" | "count" | "argmin" | "argmax"));
+        let counts = |part: &&Expression| matches!(part, Expression::Call(operator, _) if operator.is_comparison() || operator.gives_position() || *operator == Operator::Len);
         let nudged = |name: &String| {
             self.scope
                 .altered(name, |index, number| if number == 0.0 { 1.0 } else { number * (1.2 + 0.01 * index as f64) })
@@ -210,29 +214,25 @@ impl Placeholder {
     }
 }
 
-fn is_selection(name: &str) -> bool {
-    matches!(name, "[]" | "at")
-}
-
 fn literals(expression: &Expression) -> Vec<f64> {
     match expression {
         Expression::Number(number) | Expression::Percent(number) => vec![*number],
         Expression::Name(_) => vec![],
-        Expression::Call(name, arguments) => {
-            arguments.iter().take(if is_selection(name) { 1 } else { usize::MAX }).flat_map(literals).collect()
+        Expression::Call(operator, arguments) => {
+            arguments.iter().take(if operator.is_selection() { 1 } else { usize::MAX }).flat_map(literals).collect()
         }
     }
 }
 
 fn gives_position(expression: &Expression) -> bool {
-    let Expression::Call(name, arguments) = expression else { return false };
-    let counted = if name == "[]" { &arguments[..1] } else { &arguments[..] };
-    matches!(name.as_str(), "argmin" | "argmax") || counted.iter().any(gives_position)
+    let Expression::Call(operator, arguments) = expression else { return false };
+    let counted = if *operator == Operator::Index { &arguments[..1] } else { &arguments[..] };
+    operator.gives_position() || counted.iter().any(gives_position)
 }
 
 fn selectors(expression: &Expression) -> Vec<&str> {
     let inside = expression.parts().into_iter().filter_map(|part| match part {
-        Expression::Call(name, arguments) if is_selection(name) => arguments.get(1),
+        Expression::Call(operator, arguments) if operator.is_selection() => arguments.get(1),
         _ => None,
     });
     let selecting: Vec<&str> = inside
@@ -254,8 +254,9 @@ pub(super) fn swept(expression: &Expression, scope: &Scope) -> Vec<Reference> {
         Expression::Name(name) if scope.0.get(name).is_some_and(|value| value.axis.is_some()) => {
             Reference::of(name).into_iter().collect()
         }
-        Expression::Call(name, arguments)
-            if name == "at" || (name == "[]" && matches!(arguments.get(1), Some(Expression::Number(_)))) =>
+        Expression::Call(operator, arguments)
+            if *operator == Operator::At
+                || (*operator == Operator::Index && matches!(arguments.get(1), Some(Expression::Number(_)))) =>
         {
             vec![]
         }

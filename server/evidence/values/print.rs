@@ -2,7 +2,7 @@
 
 use super::Direction;
 use crate::{
-    project::records::{Measurement, Reading},
+    study::record::{Measurement, Reading},
     text::join,
 };
 

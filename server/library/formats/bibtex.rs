@@ -5,7 +5,7 @@ use biblatex::{Bibliography, ChunksExt, RawBibliography};
 use super::Entry;
 use crate::{
     library::{identity, pdf::superscript},
-    project::records::Record,
+    study::record::Record,
     text::{join, one_line, pattern},
 };
 

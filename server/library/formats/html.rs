@@ -4,7 +4,7 @@ use html_escape::decode_html_entities;
 
 use crate::{
     library::{identity, names::given_first, pdf::superscript},
-    project::records::Record,
+    study::record::Record,
     text::{clip, join, one_line, pattern},
 };
 

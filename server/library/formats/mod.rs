@@ -10,7 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{PAGE_BREAK, ingest::Content, pdf::Reading};
 use crate::{
-    project::records::Record,
+    study::record::Record,
     text::{clip, decode, join, pattern},
 };
 

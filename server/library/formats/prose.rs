@@ -2,7 +2,7 @@
 
 use crate::{
     library::{identity, names::names_in},
-    project::records::Record,
+    study::record::Record,
     text::{clip, one_line, pattern},
 };
 

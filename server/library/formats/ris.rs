@@ -3,7 +3,7 @@
 use super::Entry;
 use crate::{
     library::{identity, names::given_first},
-    project::records::Record,
+    study::record::Record,
     text::{join, pattern},
 };
 

@@ -9,7 +9,7 @@ use crate::{
         identity::{self, letters},
         names::{is_affiliation, names_in},
     },
-    project::records::Record,
+    study::record::Record,
     text::pattern,
 };
 

@@ -17,7 +17,7 @@ pub use lines::superscript;
 pub use ocr::{page_image, picture_of};
 use serde::{Deserialize, Serialize};
 
-use crate::{project::records::Record, runtime::blocking};
+use crate::{runtime::blocking, study::record::Record};
 
 /// The text of a file, and what the file says of itself.
 #[derive(Debug, Default, Serialize, Deserialize)]

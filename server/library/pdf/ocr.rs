@@ -8,10 +8,7 @@ use super::{
     lines::{Line, Page, body_size},
     process::{output, tool},
 };
-use crate::{
-    project::{folder::Folder, records::Source},
-    runtime::blocking,
-};
+use crate::{runtime::blocking, store::folder::Folder, study::record::Source};
 
 const MAX_PAGES: usize = 100;
 /// The longer side of a page in pixels: 200 dpi for letter paper.

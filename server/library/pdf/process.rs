@@ -8,6 +8,8 @@ use tokio::{
     process::Command,
 };
 
+use crate::programs::find_program;
+
 const SECONDS: u64 = 60;
 const MEMORY_BYTES: u64 = 2 << 30;
 const OUTPUT_BYTES: u64 = 64 << 20;
@@ -22,7 +24,7 @@ pub fn limit_self() {
 
 /// An installed program, capped and without the keys in this process's environment.
 pub fn tool(name: &str) -> Option<Command> {
-    let mut command = Command::new(crate::setup::find_program(name)?);
+    let mut command = Command::new(find_program(name)?);
     let kept = ["PATH", "HOME", "TESSDATA_PREFIX", "LD_LIBRARY_PATH"];
     command.env_clear().envs(kept.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     let limit = || {

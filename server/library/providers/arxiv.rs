@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     library::{identity, terms},
-    project::records::Record,
+    study::record::Record,
     text::{clip, join, one_line},
 };
 

@@ -11,6 +11,7 @@ use super::{arxiv, cache::Cache};
 use crate::{
     runtime::{blocking, lock},
     settings::Settings,
+    study::record::Code,
     text::{clip, named_enum, one_line},
 };
 
@@ -33,6 +34,16 @@ named_enum!(Provider {
 });
 
 impl Provider {
+    /// The code under which its trouble is reported.
+    pub fn code(self) -> Code {
+        match self {
+            Self::Crossref => Code::Crossref,
+            Self::SemanticScholar => Code::SemanticScholar,
+            Self::OpenAlex => Code::Openalex,
+            Self::Arxiv => Code::Arxiv,
+        }
+    }
+
     pub fn setting(self, suffix: &str) -> String {
         format!("{}_{suffix}", self.name().to_uppercase().replace('-', "_"))
     }

@@ -7,7 +7,7 @@ use super::{
     client::{Client, Missing},
     escaped, items, text, year,
 };
-use crate::{library::identity, project::records::Record, text::join};
+use crate::{library::identity, study::record::Record, text::join};
 
 pub(super) async fn ask(client: &Client, question: Question<'_>, found: &mut Vec<Record>) -> Result<(), String> {
     match question {

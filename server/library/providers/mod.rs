@@ -22,8 +22,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::identity::{self, same_identifier, same_title, tidy, titles_agree};
 use crate::{
-    project::records::{Reason, Record},
     settings::Settings,
+    study::record::{Code, Reason, Record},
     text::{clip, join, named_enum, pattern},
 };
 
@@ -44,7 +44,7 @@ pub struct Found {
 }
 
 impl Found {
-    fn refused(code: &str, message: impl Into<String>) -> Self {
+    fn refused(code: Code, message: impl Into<String>) -> Self {
         Self { results: Vec::new(), errors: vec![Reason::new(code, message)] }
     }
 }
@@ -85,7 +85,7 @@ impl Providers {
 
     /// The providers that are in trouble.
     pub fn health(&self) -> Vec<Reason> {
-        self.clients.iter().filter_map(|client| Some(Reason::new(client.provider.name(), client.trouble()?))).collect()
+        self.clients.iter().filter_map(|client| Some(Reason::new(client.provider.code(), client.trouble()?))).collect()
     }
 
     pub async fn search(&self, query: &str, purpose: Purpose, limit: usize) -> Found {
@@ -94,7 +94,7 @@ impl Providers {
         }
         let words = plain_words(query);
         if words.is_empty() {
-            return Found::refused("empty_query", "The query has no words. Give a few keywords.");
+            return Found::refused(Code::EmptyQuery, "The query has no words. Give a few keywords.");
         }
         // Recent or canonical work can be preferred only among more hits than are shown.
         let pool = if purpose == Purpose::Relevance { limit } else { limit.saturating_mul(3) };
@@ -107,7 +107,7 @@ impl Providers {
         let title = title.filter(|title| !plain_words(title).is_empty());
         let Some(id) = doi_or_arxiv_id.map(str::trim).filter(|id| !id.is_empty()) else {
             let Some(title) = title else {
-                return Found::refused("empty_query", "Give a DOI, an arXiv ID or a title.");
+                return Found::refused(Code::EmptyQuery, "Give a DOI, an arXiv ID or a title.");
             };
             return self.ask_for(Question::Title(&plain_words(title)), |found| same_title(&found.title, title)).await;
         };
@@ -115,7 +115,7 @@ impl Providers {
         let id = clip(id, 200);
         if wanted.doi.is_none() && wanted.arxiv_id.is_none() {
             return Found::refused(
-                "bad_identifier",
+                Code::BadIdentifier,
                 format!("{id:?} is neither a DOI nor an arXiv ID. Look it up by title."),
             );
         }
@@ -124,7 +124,7 @@ impl Providers {
             && !titles_agree(title, &record.title)
         {
             let message = format!("Mismatch: {id} is {:?}, not {title:?}. Look it up by title alone.", record.title);
-            found.errors.push(Reason::new("title_mismatch", message));
+            found.errors.push(Reason::new(Code::TitleMismatch, message));
             found.results.clear();
         }
         found
@@ -139,7 +139,7 @@ impl Providers {
                 found.results.into_iter().find(|known| identified(known) && !identity::contradict(known, record))
             else {
                 let message = "No DOI or arXiv ID is known for this paper. Search by its keywords instead.";
-                found.errors.push(Reason::new("unidentified", message));
+                found.errors.push(Reason::new(Code::Unidentified, message));
                 return Found { results: Vec::new(), errors: found.errors };
             };
             paper = known;
@@ -151,7 +151,7 @@ impl Providers {
 
     /// Whether `found` is empty because no provider could be asked or would answer.
     pub fn all_failed(&self, query: &str, found: &Found) -> bool {
-        let refused = found.errors.iter().any(|error| error.code == "empty_query");
+        let refused = found.errors.iter().any(|error| error.code == Code::EmptyQuery);
         let can_answer = |client: &&Client| {
             !is_identifier(query)
                 || client.provider
@@ -177,7 +177,7 @@ impl Providers {
         let (mut lists, mut errors) = (Vec::new(), Vec::new());
         if !self.enabled() {
             let message = "No literature provider is switched on. Set WARRANT_LITERATURE, or attach papers.";
-            errors.push(Reason::new("no_provider", message));
+            errors.push(Reason::new(Code::NoProvider, message));
         }
         let asked: Vec<_> = self.clients.iter().map(|client| ask_one(client, question)).collect();
         for (list, error) in join_all(asked).await {
@@ -203,7 +203,7 @@ async fn ask_one(client: &Client, question: Question<'_>) -> (Vec<Record>, Optio
     let outcome =
         outcome.unwrap_or_else(|_| Err(format!("was left out after {} s; try again later", PATIENCE.as_secs())));
     let records = records.into_iter().map(|record| tidy(Record { origins: vec![name.to_owned()], ..record }));
-    let error = outcome.err().map(|error| Reason::new(name, format!("{name} {error}")));
+    let error = outcome.err().map(|error| Reason::new(client.provider.code(), format!("{name} {error}")));
     (records.filter(|record| !record.title.is_empty()).collect(), error)
 }
 

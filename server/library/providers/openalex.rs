@@ -7,7 +7,7 @@ use super::{
     client::{Client, Missing},
     escaped, items, text, year,
 };
-use crate::{library::identity, project::records::Record, text::join};
+use crate::{library::identity, study::record::Record, text::join};
 
 const FIELDS: &str = "id,doi,title,publication_year,authorships,primary_location,best_oa_location,biblio,\
     cited_by_count,is_retracted,abstract_inverted_index";

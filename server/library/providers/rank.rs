@@ -8,7 +8,7 @@ use crate::{
         identity::{merge, same_paper},
         terms,
     },
-    project::records::Record,
+    study::record::Record,
 };
 
 /// In reciprocal rank fusion, the rank at which a hit counts half as much as the first.

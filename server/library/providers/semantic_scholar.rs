@@ -7,7 +7,7 @@ use super::{
     client::{Client, Missing},
     escaped, items, text, year,
 };
-use crate::project::records::Record;
+use crate::study::record::Record;
 
 const PAPERS: &str = "/graph/v1/paper";
 const FIELDS: &str = "title,abstract,authors,year,venue,journal,externalIds,citationCount,openAccessPdf";

@@ -11,6 +11,8 @@ use serde_json::json;
 
 use super::*;
 
+use crate::study::record::Code;
+
 struct Mock {
     url: String,
     hits: Arc<AtomicUsize>,
@@ -86,7 +88,7 @@ async fn a_throttling_provider_rests_while_the_others_carry_on() {
         assert_eq!((found.results.len(), found.errors.len()), (1, 1));
     }
     assert_eq!(throttling.hits(), 3);
-    assert_eq!(providers.health()[0].code, "openalex");
+    assert_eq!(providers.health()[0].code.name(), "openalex");
 }
 
 #[tokio::test]
@@ -104,7 +106,7 @@ async fn a_doi_with_another_papers_title_is_not_linked() {
     let (providers, _workspace) = connect(&[(Provider::Crossref, &crossref)]);
     assert_eq!(providers.look_up(Some("doi:10.5555/slab"), Some("Grey Slabs")).await.results.len(), 1);
     let found = providers.look_up(Some("10.5555/slab"), Some("Soot in flames")).await;
-    assert!(found.results.is_empty() && found.errors[0].code == "title_mismatch");
+    assert!(found.results.is_empty() && found.errors[0].code == Code::TitleMismatch);
 }
 
 #[tokio::test]

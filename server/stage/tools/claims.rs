@@ -6,8 +6,8 @@ use serde::Deserialize;
 use super::{Answer, Tool};
 use crate::{
     evidence,
-    project::records::*,
     stage::work::Work,
+    study::record::*,
     text::{clip, join},
 };
 
@@ -39,7 +39,8 @@ impl Tool for RecordClaim {
                 .to_owned());
         }
         let offer = Offer { text: self.text, quotes: self.quotes, checks: self.checks };
-        let claim = evidence::offer_claim(&mut work.draft, &work.desk.shelf, offer, self.kind, Some(work.number));
+        let claim =
+            evidence::offer_claim(&mut work.draft, &work.context.source_texts, offer, self.kind, Some(work.number));
         work.claims_offered += 1;
         if claim.review.is_rejected() {
             return Err(format!("{} is refused.\n- {}", claim.id, join(&claim.review.reasons, "\n- ")));

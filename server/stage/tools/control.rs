@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use super::{Answer, Tool};
 use crate::{
-    controller::Phase,
     stage::work::{Ending, Work},
+    study::record::Phase,
     text::clip,
 };
 

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::{Answer, Tool, stated};
 use crate::{
     experiment, library,
-    project::{event::Change, ids::*, records::*},
     stage::{describe, work::Work},
+    study::record::*,
     text::{clip, join, likeness, pattern, sha256, tail},
 };
 
@@ -69,9 +69,10 @@ impl Tool for RecordDesign {
         let hypothesis = self.hypothesis.filter(|id| work.draft.state.hypotheses.contains_key(id));
         let designed = Experiment {
             hypothesis,
-            ..experiment::designed(work.desk.owner.folder(), id, title, design).map_err(|error| work.explain(error))?
+            ..experiment::designed(work.context.recorder.folder(), id, title, design)
+                .map_err(|error| work.explain(error))?
         };
-        let lacking = experiment::lacking_inputs(work.desk.owner.folder(), &work.draft.state, &designed);
+        let lacking = experiment::lacking_inputs(work.context.recorder.folder(), &work.draft.state, &designed);
         let requests: Vec<String> = lacking
             .iter()
             .map(|path| request(work, Wanted::Data, path, &format!("{id} reads it.")).unwrap_or_else(|refusal| refusal))
@@ -127,7 +128,7 @@ fn screen(work: &mut Work, code: &str) -> Result<(), String> {
         return Err(format!("A file may have {MAX_CODE_BYTES} bytes. Move a part into a module."));
     }
     let screening = work
-        .wait(work.desk.services.workbench.screen(work.desk.owner.folder(), code))?
+        .wait(work.context.services.workbench.screen(work.context.recorder.folder(), code))?
         .map_err(|error| work.explain(error))?;
     let requests: Vec<String> = screening
         .missing_packages
@@ -161,16 +162,16 @@ fn try_script(work: &mut Work, id: ExperimentId, code: String) -> Answer {
             "Saved without a trial, since the user approves code before it runs. Propose run_experiment.".to_owned()
         );
     }
-    work.desk.owner.journal().doing(format!("Stage {}: trial run of {id}", work.number));
+    work.context.recorder.journal().doing(format!("Stage {}: trial run of {id}", work.number));
     let trial = work
-        .wait(work.desk.services.workbench.trial(work.desk.owner.folder(), &experiment, &code))?
+        .wait(work.context.services.workbench.trial(work.context.recorder.folder(), &experiment, &code))?
         .map_err(|error| work.explain(error))?;
     work.draft.push(Change::Trial(id));
     work.image = match trial.figure.filter(|_| work.model.sees_images) {
         Some(pdf) if pdf.starts_with(b"%PDF") => work.wait(library::picture_of(&pdf, 1))?.ok(),
         png => png,
     };
-    let failed = trial.reasons.iter().any(|reason| reason.code != "time");
+    let failed = trial.reasons.iter().any(|reason| reason.code != Code::Time);
     // A failing edit must not cost the paper the results that it has.
     let has_results = experiment.attempts.last().is_some_and(|attempt| !attempt.has_faults());
     let unchanged = experiment.script.as_ref().is_some_and(|script| script.code == code);
@@ -259,7 +260,7 @@ impl Tool for WriteModule {
         if !pattern!(r"^[a-z][a-z0-9_]{0,40}$").is_match(name) {
             return Err("A module's name has lower-case letters, digits and underscores.".to_owned());
         }
-        let (path, folder) = (format!("lib/{name}.py"), work.desk.owner.folder().clone());
+        let (path, folder) = (format!("lib/{name}.py"), work.context.recorder.folder().clone());
         let written = std::fs::read_to_string(folder.path(OWN_MODULES)).unwrap_or_default();
         let is_own = |there: &String| there == work.draft.state.text(&path) || written.contains(&sha256(there));
         if folder.read_text(&path).is_ok_and(|there| !is_own(&there)) {

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use super::{Answer, Tool, stated};
 use crate::{
     library::{self, Direction, Found, Purpose},
-    project::{event::Change, ids::*},
     stage::{describe, work::Work},
+    study::record::*,
     text::{clip, join},
 };
 
@@ -15,7 +15,7 @@ const MAX_SCORES: usize = 60;
 const RESULTS: usize = 8;
 
 fn record_found(work: &mut Work, found: Found) -> Answer {
-    if !work.desk.services.providers.enabled() {
+    if !work.context.services.providers.enabled() {
         return Err(
             "No provider is switched on. Work with the library as it is, or request a paper from the user.".to_owned()
         );
@@ -46,7 +46,7 @@ impl Tool for SearchPapers {
 
     fn run(self, work: &mut Work) -> Answer {
         let (query, purpose) = (stated(&self.query, "query")?, self.purpose.unwrap_or(Purpose::Relevance));
-        let found = work.wait(work.desk.services.providers.search(&query, purpose, RESULTS))?;
+        let found = work.wait(work.context.services.providers.search(&query, purpose, RESULTS))?;
         record_found(work, found)
     }
 }
@@ -63,7 +63,7 @@ impl Tool for LookUp {
     const PURPOSE: &str = "Find one known paper.";
 
     fn run(self, work: &mut Work) -> Answer {
-        let found = work.wait(work.desk.services.providers.look_up(self.doi.as_deref(), self.title.as_deref()))?;
+        let found = work.wait(work.context.services.providers.look_up(self.doi.as_deref(), self.title.as_deref()))?;
         record_found(work, found)
     }
 }
@@ -79,7 +79,7 @@ impl Tool for FollowCitations {
     const PURPOSE: &str = "List what a source cites, or what cites it.";
 
     fn run(self, work: &mut Work) -> Answer {
-        let found = work.wait(work.desk.services.providers.related(
+        let found = work.wait(work.context.services.providers.related(
             &work.source(self.source)?.record,
             self.direction,
             RESULTS,
@@ -137,10 +137,10 @@ impl Tool for DownloadPdf {
             .pdf_url
             .as_ref()
             .ok_or(format!("{id} has no open PDF. If it is fundamental, use request_paper."))?;
-        let file = work.wait(work.desk.services.providers.download(url))?.map_err(|error| work.explain(error))?;
+        let file = work.wait(work.context.services.providers.download(url))?.map_err(|error| work.explain(error))?;
         let ingested =
             work.wait(library::ingest(file.path(), &format!("{id}.pdf")))?.map_err(|error| work.explain(error))?;
-        library::attach(work.desk.owner.folder(), &mut work.draft, ingested, Some(id))
+        library::attach(work.context.recorder.folder(), &mut work.draft, ingested, Some(id))
             .map_err(|error| work.explain(error))?;
         Ok(describe::source(work.source(id)?))
     }

@@ -6,8 +6,11 @@ use serde::Deserialize;
 use super::{Answer, Tool};
 use crate::{
     paper,
-    project::{ids::Id, plan, records::Section},
     stage::{describe, work::Work},
+    study::{
+        record::{Id, Section},
+        state::plan,
+    },
     text::{clip, join},
 };
 
@@ -23,7 +26,7 @@ pub struct Show {
 
 impl Show {
     fn whole(&self, work: &Work) -> Answer {
-        let (state, folder, what) = (&work.draft.state, work.desk.owner.folder(), self.what.trim());
+        let (state, folder, what) = (&work.draft.state, work.context.recorder.folder(), self.what.trim());
         fn find<const LETTER: char, T>(
             what: &str,
             among: &imbl::OrdMap<Id<LETTER>, T>,
@@ -109,7 +112,7 @@ impl Tool for SearchNotes {
     const PURPOSE: &str = "Find notes and claims, however old.";
 
     fn run(self, work: &mut Work) -> Answer {
-        let found = work.desk.recall(&self.query, 10);
+        let found = work.context.recall(&self.query, 10);
         Ok(if found.is_empty() { "Nothing matches.".to_owned() } else { join(found, "\n") })
     }
 }
@@ -122,7 +125,7 @@ impl Tool for Lint {
     const PURPOSE: &str = "Check the accepted text's citations, language, length and figures.";
 
     fn run(self, work: &mut Work) -> Answer {
-        let found = paper::lint(&work.draft.state, work.desk.owner.folder());
+        let found = paper::lint(&work.draft.state, work.context.recorder.folder());
         Ok(if found.is_empty() { "The linters find nothing.".to_owned() } else { join(found, "\n") })
     }
 }

@@ -21,8 +21,8 @@ use serde_json::Value;
 
 use super::work::Work;
 use crate::{
-    controller::Role,
     model::{self, ToolCall, parse_arguments},
+    study::record::Role,
     text::{clip, join},
 };
 

@@ -5,14 +5,11 @@ use serde::Deserialize;
 
 use super::{Answer, Tool, stated};
 use crate::{
-    controller::Role,
-    project::{
-        event::Change,
-        ids::*,
-        plan::{self, Edit},
-        records::*,
-    },
     stage::work::Work,
+    study::{
+        record::*,
+        state::plan::{self, Edit},
+    },
     text::{clip, likeness},
 };
 

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use super::{Answer, Tool, stated};
 use crate::{
     library,
-    project::{event::Change, ids::*, records::*},
     stage::work::Work,
+    study::record::*,
     text::{clip, join, likeness},
 };
 
@@ -42,7 +42,7 @@ impl Tool for ReadSource {
         if room < SHORTEST_READING {
             return Err("There is no room to read more. Take your notes, then yield.".to_owned());
         }
-        let pages = work.desk.shelf.pages(&source).map_err(|error| work.explain(error))?;
+        let pages = work.context.source_texts.pages(&source).map_err(|error| work.explain(error))?;
         let first = self
             .page
             .filter(|page| *page > 0)
@@ -77,7 +77,7 @@ impl Tool for ReadSource {
             }
         }
         if self.picture && work.model.sees_images {
-            work.image = work.wait(library::page_image(work.desk.owner.folder(), &source, first))?.ok();
+            work.image = work.wait(library::page_image(work.context.recorder.folder(), &source, first))?.ok();
         }
         let left = work
             .source(id)?
@@ -97,7 +97,7 @@ impl Tool for SearchLibrary {
     const PURPOSE: &str = "Find passages in the project's sources.";
 
     fn run(self, work: &mut Work) -> Answer {
-        let passages = work.desk.shelf.search(&work.draft.state, &self.query, (work.room / 2000).clamp(2, 8));
+        let passages = work.context.source_texts.search(&work.draft.state, &self.query, (work.room / 2000).clamp(2, 8));
         let lines = passages.iter().map(|passage| {
             format!("[{}, {}] {}", passage.source, passage.place(), crate::text::one_line(&passage.text))
         });

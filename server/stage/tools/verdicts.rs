@@ -8,14 +8,8 @@ use super::{
     planning::{NewTask, add_tasks},
 };
 use crate::{
-    controller::Role,
-    project::{
-        event::{Change, Subject},
-        ids::BlockId,
-        plan::Edit,
-        records::*,
-    },
     stage::work::{Ending, Work},
+    study::{record::*, state::plan::Edit},
     text::{clip, join},
 };
 

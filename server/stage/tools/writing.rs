@@ -8,8 +8,8 @@ use serde::Deserialize;
 use super::{Answer, Tool};
 use crate::{
     evidence,
-    project::{event::Change, ids::BlockId, records::*},
     stage::work::Work,
+    study::record::*,
     text::{clip, join},
 };
 
@@ -84,7 +84,7 @@ impl Tool for WriteSection {
                 Some(block) => Block::clone(block),
                 None => evidence::offer_block(
                     &mut work.draft,
-                    &work.desk.shelf,
+                    &work.context.source_texts,
                     section,
                     content,
                     Some(work.number),
@@ -160,7 +160,7 @@ impl Tool for EditBlock {
         }
         let block = evidence::place_block(
             &mut work.draft,
-            &work.desk.shelf,
+            &work.context.source_texts,
             &old,
             content,
             Some(work.number),

@@ -1,0 +1,165 @@
+//! Reading and writing inside one project folder. Every function here blocks.
+
+use std::{
+    fs::{self, File, OpenOptions},
+    io::{self, Read, Write},
+    os::unix::fs::{OpenOptionsExt, PermissionsExt},
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, bail};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    study::record::FileRef,
+    text::{decode, sha256},
+};
+
+#[derive(Clone, Debug)]
+pub struct Folder(Arc<Path>);
+
+impl Folder {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self(path.canonicalize().with_context(|| format!("cannot open {}", path.display()))?.into()))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    /// For paths that the program made up.
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.0.join(relative)
+    }
+
+    /// For paths from outside: an existing file or folder that lies inside the project, even after links.
+    pub fn resolve(&self, relative: &str) -> Result<PathBuf> {
+        if !is_plain(relative) {
+            bail!("{relative:?} is not a path inside the project; write it like data/table.csv");
+        }
+        let path = self.path(relative).canonicalize().with_context(|| format!("{relative} is missing"))?;
+        if !path.starts_with(&self.0) {
+            bail!("{relative} is a link that leaves the project; copy the file in instead");
+        }
+        Ok(path)
+    }
+
+    pub fn read(&self, relative: &str) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        // A file at the top that is no link cannot lead outside, and the loop reads several before each stage.
+        let direct =
+            (is_plain(relative) && !relative.contains('/')).then(|| open_regular(&self.path(relative)).ok()).flatten();
+        direct
+            .map_or_else(|| self.resolve(relative).map(|path| open_regular(&path)), |file| Ok(Ok(file)))?
+            .and_then(|mut file| file.read_to_end(&mut bytes))
+            .with_context(|| format!("cannot read {relative}"))?;
+        Ok(bytes)
+    }
+
+    pub fn read_text(&self, relative: &str) -> Result<String> {
+        Ok(decode(&self.read(relative)?))
+    }
+
+    /// Reads a file only if it is still what the ledger recorded.
+    pub fn read_recorded(&self, file: &FileRef) -> Result<Vec<u8>> {
+        let bytes = self.read(&file.path)?;
+        if sha256(&bytes) != file.hash {
+            bail!("{} has been altered since it was recorded", file.path);
+        }
+        Ok(bytes)
+    }
+
+    pub fn describe(&self, relative: &str) -> Result<FileRef> {
+        let hash = hash_file(&self.resolve(relative)?).with_context(|| format!("cannot read {relative}"))?;
+        Ok(FileRef { path: relative.to_owned(), hash })
+    }
+
+    /// Writes a file that a ledger row will name: on disk, whole, before this returns.
+    pub fn store(&self, relative: &str, bytes: &[u8]) -> Result<FileRef> {
+        self.write(relative, bytes, true).with_context(|| format!("cannot write {relative}"))?;
+        Ok(FileRef { path: relative.to_owned(), hash: sha256(bytes) })
+    }
+
+    /// Replaces a derived file atomically, without waiting for the disk.
+    pub fn replace(&self, relative: &str, bytes: &[u8]) -> Result<()> {
+        self.write(relative, bytes, false).with_context(|| format!("cannot write {relative}"))
+    }
+
+    fn write(&self, relative: &str, bytes: &[u8], durably: bool) -> io::Result<()> {
+        let path = self.path(relative);
+        let parent = path.parent().unwrap_or(&self.0);
+        fs::create_dir_all(parent)?;
+        let readable = fs::Permissions::from_mode(0o666);
+        let mut draft = tempfile::Builder::new().prefix(".tmp").permissions(readable).tempfile_in(parent)?;
+        draft.write_all(bytes)?;
+        if durably {
+            draft.as_file().sync_data()?;
+        }
+        draft.persist(&path)?;
+        if durably { File::open(parent)?.sync_all() } else { Ok(()) }
+    }
+
+    pub fn append(&self, relative: &str, bytes: &[u8]) -> io::Result<()> {
+        let path = self.path(relative);
+        let open = || OpenOptions::new().create(true).append(true).open(&path);
+        open().or_else(|_| fs::create_dir_all(path.parent().unwrap_or(&self.0)).and_then(|()| open()))?.write_all(bytes)
+    }
+
+    /// The regular files below `relative`, sorted, as paths from the project's root. Links and hidden files are left out.
+    pub fn list(&self, relative: &str) -> Vec<String> {
+        let mut found = Vec::new();
+        let mut folders = vec![relative.to_owned()];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(self.path(&folder)).into_iter().flatten().flatten() {
+                let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else { continue };
+                if name.starts_with('.') || name == "__pycache__" {
+                    continue;
+                }
+                let path = if folder.is_empty() { name } else { format!("{folder}/{name}") };
+                if kind.is_dir() {
+                    folders.push(path);
+                } else if kind.is_file() {
+                    found.push(path);
+                }
+            }
+        }
+        found.sort();
+        found
+    }
+}
+
+pub fn is_plain(relative: &str) -> bool {
+    let plain = |part| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
+    !relative.is_empty() && !relative.contains('\0') && Path::new(relative).components().all(plain)
+}
+
+/// A file name from outside, made safe to create.
+pub fn safe_name(name: &str) -> String {
+    let base = name.rsplit(['/', '\\']).next().unwrap_or_default();
+    let keep = |c: char| if c.is_alphanumeric() || "-_. ".contains(c) { c } else { '_' };
+    let safe: String = crate::text::tail(base, 120).chars().map(keep).collect();
+    let safe = safe.trim_matches(['.', ' ']);
+    if safe.is_empty() { "file".to_owned() } else { safe.to_owned() }
+}
+
+pub fn is_disk_full(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+    causes.any(|cause| matches!(cause.kind(), std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded))
+}
+
+/// Opens a regular file without following a link or waiting on a pipe.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    let file = OpenOptions::new().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
+}
+
+pub fn hash_file(path: &Path) -> io::Result<String> {
+    let (mut file, mut hasher, mut buffer) = (open_regular(path)?, Sha256::new(), vec![0; 1 << 16]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hex::encode(hasher.finalize())),
+            count => hasher.update(&buffer[..count]),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! A project on disk: its folder, its ledger and the ledger's one writer, drafts, logs and derived files.
+
+pub mod derived;
+pub mod draft;
+pub mod edits;
+pub mod folder;
+pub mod journal;
+pub mod ledger;
+pub mod recorder;

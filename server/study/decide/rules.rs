@@ -1,0 +1,305 @@
+use super::tasks::{Tasks, World, auditable, missing_sections};
+use crate::study::{record::*, state::State};
+
+/// Stages of one phase without a durable delta, after which the phase is left.
+const IDLE_STAGES_PER_PHASE: u32 = 3;
+/// So few unscored sources were picked by the user, not poured in.
+const FEW_UPLOADS: usize = 3;
+const REFLECTION_INTERVAL: u32 = 25;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    Stage(Assignment),
+    /// Nothing is worth doing until a job ends or the user approves one.
+    Wait(String),
+    /// For `Complete`, the caller must still see the paper verify.
+    Stop(Status, String),
+}
+
+/// The model proposes; this decides. The numbered rules are those of docs/loop.md.
+pub fn decide(state: &State, world: &World) -> Decision {
+    let proposed = state.stages.iter().rev().take(8).find_map(|stage| match stage.record.assignment.task.role {
+        // Audits are interludes: what was proposed before them still stands.
+        Some(Role::Auditor) => None,
+        _ => Some(stage.record.next_phase),
+    });
+    Situation { state, tasks: Tasks::new(state, world), proposed: proposed.flatten() }.decide()
+}
+
+struct Situation<'a> {
+    state: &'a State,
+    tasks: Tasks<'a>,
+    proposed: Option<Phase>,
+}
+
+impl Situation<'_> {
+    fn decide(&self) -> Decision {
+        let state = self.state;
+        if self.is_surveyed() && state.stage_count() >= state.options.budget.min_stages && state.paper_is_current() {
+            return Decision::Stop(
+                Status::Complete,
+                "A reviewer in a fresh context found that the paper meets its constitution.".to_owned(),
+            );
+        }
+        self.wrap_up()
+            .or_else(|| self.stall())
+            .or_else(|| self.audit())
+            .or_else(|| self.forced())
+            .or_else(|| self.resume_checkpoint())
+            .or_else(|| self.while_waiting())
+            .or_else(|| self.close())
+            .or_else(|| self.reflect())
+            .unwrap_or_else(|| self.follow_proposal())
+    }
+
+    fn assign(&self, task: Task, why: &str) -> Decision {
+        let overridden = self.proposed.is_some_and(|proposed| proposed != task.phase).then(|| why.to_owned());
+        Decision::Stage(Assignment { task, proposed: self.proposed, overridden, forced: false })
+    }
+
+    fn last_phase(&self) -> Phase {
+        self.state.stages.back().map_or(Phase::RenderPaper, |stage| stage.record.assignment.task.phase)
+    }
+
+    fn idle_rounds(&self, phase: Phase) -> u32 {
+        self.state.pace.idle_by_phase[phase as usize] / IDLE_STAGES_PER_PHASE
+    }
+
+    fn is_tired(&self, phase: Phase) -> bool {
+        self.idle_rounds(phase) > 0
+    }
+
+    /// Rule 1.
+    fn wrap_up(&self) -> Option<Decision> {
+        let state = self.state;
+        let over_budget = state.pace.over_budget;
+        let cap =
+            Budget::nearly_spent(state).or_else(|| over_budget.then(|| "the cap on money or tokens".to_owned()))?;
+        let why = format!("Little is left under {cap}, so the project is wrapping up.");
+        let left = state.options.budget.max_stages.saturating_sub(state.stage_count());
+        if !over_budget && left > 1 {
+            if auditable(state).next().is_some() {
+                return Some(self.assign(Task::audit(), &why));
+            }
+            if !state.jobs.is_empty() && !state.pending_claims.is_empty() {
+                return Some(self.wait_for_jobs());
+            }
+            let drafting =
+                self.tasks.waiting(Phase::DraftPaper).filter(|_| left > 2 && !self.is_tired(Phase::DraftPaper));
+            if let Some(task) = drafting {
+                return Some(self.assign(task, &why));
+            }
+        }
+        if left > 0 && state.needs_render() {
+            return Some(self.assign(Task::render(), &why));
+        }
+        let refused =
+            state.stages.iter().rev().take(3).find(|stage| over_budget && stage.record.outcome == Outcome::OverBudget);
+        let cause =
+            refused.map_or_else(|| format!("Too little is left under {cap}."), |stage| stage.record.summary.clone());
+        Some(Decision::Stop(Status::Exhausted, format!("{cause} Raise the cap and resume to go on.")))
+    }
+
+    /// Rule 2.
+    fn stall(&self) -> Option<Decision> {
+        let (state, limit) = (self.state, self.state.options.budget.stall_limit);
+        if limit == 0 || state.pace.idle < limit {
+            return None;
+        }
+        if !state.jobs.is_empty() {
+            return Some(self.wait_for_jobs());
+        }
+        let help = match state.open_requests().next() {
+            Some(request) => format!("supply the {} it asked for ({})", request.kind, request.title),
+            None if state.sources.is_empty() => "attach papers".to_owned(),
+            None => "sharpen the constitution".to_owned(),
+        };
+        let reason = format!(
+            "{limit} stages brought no durable progress. It would help to {help}, send a note or choose a stronger model; then resume."
+        );
+        Some(Decision::Stop(Status::Stalled, reason))
+    }
+
+    /// Rule 3.
+    fn audit(&self) -> Option<Decision> {
+        let state = self.state;
+        if auditable(state).next().is_some() {
+            return Some(self.assign(Task::audit(), "A claim or paragraph awaits its verdict."));
+        }
+        let awaited = |task: &Task| {
+            let mut pending = state.pending_claims.iter().filter_map(|id| state.claims.get(id));
+            matches!(task.focus, Focus::Experiment(id) if pending.any(|claim| claim.experiments.contains(&id)))
+        };
+        let rerun = self.tasks.waiting(Phase::RunExperiment).filter(awaited)?;
+        Some(self.assign(rerun, "The evidence of a claim has changed, so its experiment runs again."))
+    }
+
+    fn forced(&self) -> Option<Decision> {
+        let wanted = self.state.forced?;
+        let (task, why) = match self.tasks.of(wanted).or_else(|| (wanted == Phase::RenderPaper).then(Task::render)) {
+            Some(task) => (task, format!("The user asked for {wanted}.")),
+            None => (self.nearest(wanted)?, format!("The user asked for {wanted}, which has nothing to work on.")),
+        };
+        Some(Decision::Stage(Assignment { task, proposed: self.proposed, overridden: Some(why), forced: true }))
+    }
+
+    fn resume_checkpoint(&self) -> Option<Decision> {
+        let task = &self.state.checkpoint.as_ref()?.task;
+        let still_wanted =
+            task.focus != Focus::Plan || self.tasks.planned.iter().any(|planned| planned.text == task.text);
+        let may_go_on = still_wanted && Budget::allows_phase(self.state, task.phase) && !self.is_tired(task.phase);
+        may_go_on.then(|| self.assign(task.clone(), "A yielded task continues from its checkpoint."))
+    }
+
+    fn wait_for_jobs(&self) -> Decision {
+        Decision::Wait(format!("Waiting for the run of {}.", crate::text::join(self.state.jobs.keys(), ", ")))
+    }
+
+    /// While a job runs, only work that is already waiting is worth a stage. Writing waits for the result.
+    fn while_waiting(&self) -> Option<Decision> {
+        let approval = self.tasks.awaits_approval();
+        if self.state.jobs.is_empty() && !approval {
+            return None;
+        }
+        let phases = self.proposed.into_iter().chain(Phase::ALL.iter().copied());
+        let mut tasks = phases
+            .filter(|phase| *phase < Phase::ClaimAudit && !self.is_tired(*phase))
+            .filter_map(|phase| self.tasks.waiting(phase));
+        let awaits_result = approval || self.state.jobs.values().any(|job| job.kind == JobKind::Main);
+        let is_worth_it = |task: &Task| match task.focus {
+            Focus::Plan => task.role != Some(Role::Analyst) || !awaits_result,
+            // A source that nobody has found relevant is no way to pass the time.
+            Focus::Source(id) => {
+                self.proposed == Some(task.phase)
+                    || (awaits_result && self.state.unread.len() <= FEW_UPLOADS)
+                    || self.state.sources.get(&id).is_some_and(|source| source.score.is_some())
+            }
+            _ => true,
+        };
+        Some(match tasks.find(is_worth_it) {
+            Some(task) => self.assign(task, "Other work goes on while an experiment is under way."),
+            None if approval => Decision::Wait("Waiting for the user to approve an experiment.".to_owned()),
+            None => self.wait_for_jobs(),
+        })
+    }
+
+    fn current_survey(&self) -> Option<&Survey> {
+        self.state.survey.as_ref().filter(|survey| survey.version == self.state.content_version)
+    }
+
+    fn is_surveyed(&self) -> bool {
+        self.current_survey().is_some_and(|survey| survey.met)
+    }
+
+    fn close(&self) -> Option<Decision> {
+        let state = self.state;
+        if self.tasks.planned.iter().any(|task| self.tasks.waiting(task.role.phase()).is_some()) {
+            return None;
+        }
+        if self.is_surveyed() {
+            return self.deepen();
+        }
+        let mut since_survey = state.stages.iter().rev().take(8).map(|stage| &stage.record);
+        let last_word =
+            since_survey.find(|record| !matches!(record.assignment.task.role, None | Some(Role::Auditor)))?;
+        let whole = !state.supported.is_empty() && missing_sections(state).is_empty();
+        let mended = state.manuscript().all(|block| block.review.is_supported() || block.stage.is_none());
+        if !(last_word.ready_to_close && whole && mended) || self.current_survey().is_some() {
+            return None;
+        }
+        if state.needs_render() {
+            return Some(self.assign(Task::render(), "The paper is rendered before its cold survey."));
+        }
+        let survey = Task::new(Role::Surveyor, Focus::General, "Judge whether the paper meets the constitution.");
+        let possible =
+            state.paper_is_current() && Budget::allows_phase(state, survey.phase) && !self.is_tired(survey.phase);
+        possible.then(|| self.assign(survey, "Only a cold survey can close the project."))
+    }
+
+    /// The minimum forbids declaring victory, but never justifies idle spending.
+    fn deepen(&self) -> Option<Decision> {
+        let (state, minimum) = (self.state, self.state.options.budget.min_stages);
+        let surveyed_at = state.pace.last_turn.get(&Role::Surveyor).copied().unwrap_or(0);
+        if state.pace.last_reflection < surveyed_at {
+            let text = "The constitution is met before the minimum number of stages. Plan the work that would make the paper deeper, or add nothing if none is worth doing.";
+            return Some(
+                self.assign(
+                    Task::new(Role::Planner, Focus::Depth, text),
+                    "The constitution was met before the minimum.",
+                ),
+            );
+        }
+        if Phase::ALL.iter().any(|phase| !self.is_tired(*phase) && self.tasks.waiting(*phase).is_some()) {
+            return None;
+        }
+        let done = state.stage_count();
+        let reason = format!(
+            "The constitution is met after {done} stages, and a replan found nothing worth doing. Lower the minimum from {minimum} to {done} and resume to close the project, or ask more in the constitution."
+        );
+        (state.options.budget.stall_limit > 0).then_some(Decision::Stop(Status::Stalled, reason))
+    }
+
+    fn reflect(&self) -> Option<Decision> {
+        let state = self.state;
+        if !Budget::allows_phase(state, Phase::OpenQuestionMap) {
+            return None;
+        }
+        if state.stages.is_empty() && self.tasks.planned.is_empty() {
+            return Some(self.assign(Task::new(Role::Planner, Focus::General, "Draft the first plan."), ""));
+        }
+        let text = "Reflect: is the run on track, drifting or stuck? Replan accordingly.";
+        let due = state.stage_count() - state.pace.last_reflection >= REFLECTION_INTERVAL;
+        due.then(|| self.assign(Task::new(Role::Planner, Focus::Reflection, text), "A reflection is due."))
+    }
+
+    /// The nearest phase that can work: first one with work waiting, earlier before later, since inputs come from there.
+    fn nearest(&self, wanted: Phase) -> Option<Task> {
+        let mut phases = self.state.policy.ranked(self.last_phase());
+        phases.sort_by_key(|phase| (self.idle_rounds(*phase), (*phase as usize).abs_diff(wanted as usize)));
+        let rested = phases.iter().filter(|phase| !self.is_tired(**phase));
+        rested
+            .clone()
+            .find_map(|phase| self.tasks.waiting(*phase))
+            .or_else(|| phases.iter().find_map(|phase| self.tasks.of(*phase)))
+    }
+
+    /// Rules 4 and 5.
+    fn follow_proposal(&self) -> Decision {
+        let wanted = self.proposed.or_else(|| self.tasks.planned.first().map(|task| task.role.phase()));
+        // A model that proposes nothing must not leave the user's papers unread.
+        let came_to_nothing = self
+            .state
+            .stages
+            .back()
+            .is_some_and(|stage| matches!(stage.record.outcome, Outcome::Blocked | Outcome::Wasted));
+        let reading = (came_to_nothing && !self.state.unread.is_empty()).then_some(Phase::LiteratureSearch);
+        let wanted = wanted.or(reading).unwrap_or(self.last_phase().following());
+        let (task, why) = match self.tasks.of(wanted) {
+            None if Budget::allows_phase(self.state, wanted) => {
+                (self.nearest(wanted), format!("{wanted} lacks its input."))
+            }
+            None => (self.nearest(wanted), format!("{wanted} has used its budget.")),
+            Some(task) if self.is_tired(wanted) => {
+                let mut others = self.state.policy.ranked(self.last_phase());
+                others.retain(|phase| *phase != wanted && *phase != self.last_phase());
+                others.sort_by_key(|phase| self.idle_rounds(*phase));
+                // Once every phase is tired they take turns, so that none is left for good.
+                let is_due =
+                    |phase: &Phase| wanted == self.last_phase() || self.idle_rounds(*phase) < self.idle_rounds(wanted);
+                let other = others.into_iter().filter(is_due).find_map(|phase| self.tasks.of(phase));
+                (
+                    other.or(Some(task)),
+                    format!("Three stages of {wanted} brought no progress, so the learned policy chose."),
+                )
+            }
+            task => (task, String::new()),
+        };
+        match task {
+            Some(task) => self.assign(task, &why),
+            None => Decision::Stop(
+                Status::Exhausted,
+                "Every phase with work to do has used its budget. Raise one and resume.".to_owned(),
+            ),
+        }
+    }
+}

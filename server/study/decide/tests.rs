@@ -1,0 +1,131 @@
+use jiff::Timestamp;
+use proptest::prelude::*;
+
+use super::*;
+use crate::{
+    store::ledger::Row,
+    study::{
+        record::*,
+        state::{Reward, State},
+    },
+};
+
+fn commit(state: &mut State, event: Event) {
+    let (row, _) = Row::seal(state, Timestamp::UNIX_EPOCH, event).unwrap();
+    state.apply(row);
+}
+
+fn project(budget: Budget) -> State {
+    let mut state = State::default();
+    commit(
+        &mut state,
+        Event::Created(Box::new(Created { options: Options { budget, ..Options::default() }, ..Created::default() })),
+    );
+    state
+}
+
+fn finish(state: &mut State, assignment: Assignment, next_phase: Option<Phase>, changes: Vec<Change>) {
+    let (number, outcome, summary) = (state.stage_count() + 1, Outcome::Finished, String::new());
+    let record = StageRecord {
+        number,
+        assignment,
+        outcome,
+        summary,
+        next_phase,
+        ready_to_close: true,
+        tool_calls: 1,
+        seconds: 0.0,
+        notes_seen: 0,
+    };
+    commit(state, Event::Stage { record: Box::new(record), changes });
+}
+
+fn hypothesis(state: &State) -> Change {
+    let number = state.stage_count();
+    Change::Hypothesis(Hypothesis {
+        id: Id(number),
+        statement: number.to_string(),
+        refuted_if: String::new(),
+        objections: vec![],
+        settled: None,
+    })
+}
+
+fn next(state: &State) -> Decision {
+    decide(state, &World { can_search: true, ..World::default() })
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(128))]
+
+    #[test]
+    fn every_sequence_of_proposals_ends(
+        proposals in prop::collection::vec((prop::option::of(prop::sample::select(Phase::ALL)), 0..4u8), 1..20),
+        max_stages in 1..120u32, stall_limit in 0..30u32, capped in prop::sample::select(Phase::ALL),
+    ) {
+        let mut state = project(Budget { min_stages: 0, max_stages, stall_limit, phase_stages: [(capped, 2)].into(), ..Budget::default() });
+        for (proposal, deed) in proposals.into_iter().cycle() {
+            let assignment = match next(&state) {
+                Decision::Stage(assignment) => assignment,
+                Decision::Stop(status, _) => {
+                    prop_assert!(matches!(status, Status::Exhausted | Status::Stalled));
+                    break;
+                }
+                Decision::Wait(what) => return Err(TestCaseError::fail(what)),
+            };
+            let claim = Claim { id: Id(state.stage_count()), ..Claim::default() };
+            let changes = match (assignment.task.role, deed) {
+                (None, _) => vec![Change::Rendered(Render { revision: state.revision, ..Render::default() })],
+                (Some(Role::Auditor), _) => auditable(&state).map(Change::AuditFailed).collect(),
+                (_, 0) => vec![hypothesis(&state)],
+                (_, 1) => vec![Change::Claim(Box::new(claim))],
+                _ => vec![],
+            };
+            finish(&mut state, assignment, proposal, changes);
+            prop_assert!(state.stage_count() <= max_stages);
+            prop_assert!(stall_limit == 0 || state.pace.idle <= stall_limit.max(max_stages / 10 + 1));
+        }
+    }
+}
+
+/// A project that has just spent three stages on hypotheses in vain, and proposes a fourth.
+fn tired_of_hypotheses() -> State {
+    let mut state = project(Budget::default());
+    state.pace.results = 1;
+    let task = Task::new(Role::Theorist, Focus::General, "");
+    for _ in 0..3 {
+        finish(
+            &mut state,
+            Assignment { task: task.clone(), proposed: None, overridden: None, forced: false },
+            Some(Phase::Hypothesis),
+            vec![],
+        );
+    }
+    state
+}
+
+fn chosen(state: &State) -> Phase {
+    let Decision::Stage(assignment) = next(state) else { panic!("no stage") };
+    assignment.task.phase
+}
+
+#[test]
+fn each_reward_changes_where_an_idle_phase_is_left_for() {
+    let untaught = chosen(&tired_of_hypotheses());
+    assert_ne!(untaught, Phase::Hypothesis);
+    for reward in Reward::ALL {
+        let mut state = tired_of_hypotheses();
+        let rewarded = if reward.value() > 0.0 { Phase::LiteratureSearch } else { untaught };
+        state.policy.reward(1, None, rewarded, *reward);
+        assert_ne!(chosen(&state), untaught, "{reward}");
+        assert_eq!(chosen(&state) == rewarded, reward.value() > 0.0, "{reward}");
+    }
+}
+
+#[test]
+fn the_policy_never_overrules_an_audit() {
+    let mut state = tired_of_hypotheses();
+    state.policy.reward(1, None, Phase::ClaimAudit, Reward::WastedStage);
+    commit(&mut state, Event::Action { summary: String::new(), changes: vec![Change::Claim(Box::default())] });
+    assert_eq!(chosen(&state), Phase::ClaimAudit);
+}

@@ -1,0 +1,111 @@
+use serde::{Deserialize, Serialize};
+
+use super::{ClaimId, Code, ExperimentId, Passage, Reason, SourceId};
+use crate::text::named_enum;
+
+named_enum!(#[derive(Default)] Standing { Rejected = "rejected", #[default] Candidate = "candidate", Supported = "supported" });
+named_enum!(#[derive(Default)] ClaimKind { #[default] Paper = "paper_claim", Candidate = "candidate_claim" });
+named_enum!(Finding {
+    Supported = "supported",
+    Overstated = "overstated",
+    Contradicted = "contradicted",
+    Insufficient = "insufficient",
+});
+
+impl Finding {
+    /// The code of the refusal that this finding amounts to.
+    pub fn objection(self) -> Option<Code> {
+        match self {
+            Self::Supported => None,
+            Self::Overstated => Some(Code::Overstated),
+            Self::Contradicted => Some(Code::Contradicted),
+            Self::Insufficient => Some(Code::Insufficient),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Quote {
+    pub source: SourceId,
+    /// The source's exact words
+    pub quote: String,
+}
+
+/// A claim as its author offers it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Offer {
+    pub text: String,
+    pub quotes: Vec<Quote>,
+    pub checks: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub finding: Finding,
+    pub reason: String,
+    /// The hash of everything that was judged. The verdict holds only while that is unchanged.
+    pub inputs: String,
+    pub model: String,
+}
+
+/// Where a claim or a block of the manuscript stands with the gate.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Review {
+    pub status: Standing,
+    pub reasons: Vec<Reason>,
+    pub verdict: Option<Verdict>,
+    pub failed_audits: u8,
+}
+
+impl Review {
+    pub fn refused(reasons: Vec<Reason>) -> Self {
+        Self { status: Standing::Rejected, reasons, ..Self::default() }
+    }
+
+    pub fn is_supported(&self) -> bool {
+        self.status == Standing::Supported
+    }
+
+    pub fn is_rejected(&self) -> bool {
+        self.status == Standing::Rejected
+    }
+
+    pub fn has_code(&self, codes: &[Code]) -> bool {
+        self.reasons.iter().any(|reason| codes.contains(&reason.code))
+    }
+
+    pub fn is_user_objection(&self) -> bool {
+        self.has_code(&[Code::Withdrawn, Code::Disputed])
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Claim {
+    pub id: ClaimId,
+    pub kind: ClaimKind,
+    pub offer: Offer,
+    /// The sentence with its placeholders filled.
+    pub filled: String,
+    pub passages: Vec<Passage>,
+    pub experiments: Vec<ExperimentId>,
+    /// The stage that recorded it; None for the user's own.
+    pub stage: Option<u32>,
+    pub review: Review,
+}
+
+impl Claim {
+    pub fn sources(&self) -> Vec<SourceId> {
+        let mut sources: Vec<SourceId> = self.offer.quotes.iter().map(|quote| quote.source).collect();
+        sources.sort();
+        sources.dedup();
+        sources
+    }
+
+    /// Equal for claims that say the same on the same sources.
+    pub fn likeness(&self) -> u64 {
+        crate::text::likeness(&format!("{} {} {}", self.kind, crate::text::join(self.sources(), " "), self.offer.text))
+    }
+}

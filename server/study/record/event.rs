@@ -1,0 +1,139 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Phase, *};
+
+/// One row of the ledger.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Created(Box<Created>),
+    Status(StatusChange),
+    ModelCall(Box<ModelCall>),
+    Stage {
+        record: Box<StageRecord>,
+        changes: Vec<Change>,
+    },
+    JobStarted(Job),
+    JobFinished {
+        experiment: ExperimentId,
+        seconds: f64,
+        changes: Vec<Change>,
+    },
+    /// Something the user did, or that the controller did outside a stage.
+    Action {
+        summary: String,
+        changes: Vec<Change>,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Created {
+    pub id: ProjectId,
+    pub title: String,
+    pub question: String,
+    pub options: Options,
+    /// Identifies the form that created the project, so that a double click creates one.
+    pub form: Option<String>,
+}
+
+/// Something that the gate judges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    Claim(ClaimId),
+    Block(BlockId),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    /// Adds a source or replaces its record.
+    Source {
+        id: SourceId,
+        record: Box<Record>,
+    },
+    Document {
+        source: SourceId,
+        document: Option<Box<Document>>,
+    },
+    Scored {
+        source: SourceId,
+        score: u8,
+        reason: String,
+    },
+    /// `stopped_at` is set when only a part of the page was read.
+    Read {
+        source: SourceId,
+        page: u32,
+        stopped_at: Option<usize>,
+    },
+    SetAside(SourceId),
+    Note(Note),
+    Request(Request),
+    /// The deep-reader's wish for the scout; None when the scout has taken the oldest one up.
+    Want(Option<String>),
+    Question(Question),
+    Hypothesis(Hypothesis),
+    Designed(Box<Experiment>),
+    Script {
+        experiment: ExperimentId,
+        script: Script,
+    },
+    /// The coder was blocked on it, so it no longer waits for code.
+    Abandoned(ExperimentId),
+    Trial(ExperimentId),
+    Approved(ExperimentId),
+    /// The user would not approve its script.
+    SentBack(ExperimentId),
+    Attempt {
+        experiment: ExperimentId,
+        attempt: Box<Attempt>,
+    },
+    Soundness {
+        experiment: ExperimentId,
+        attempt: u32,
+        soundness: Soundness,
+    },
+    /// An input of the experiment's latest attempt has changed.
+    Outdated(ExperimentId),
+    Analysed(ExperimentId),
+    /// Adds a claim, or replaces one that took the mechanical step again. It is never supported by this.
+    Claim(Box<Claim>),
+    Block(Box<Block>),
+    /// The order of a section's blocks.
+    Section {
+        section: Section,
+        blocks: Vec<BlockId>,
+    },
+    Judged {
+        subject: Subject,
+        verdict: Verdict,
+    },
+    AuditFailed(Subject),
+    Refused {
+        subject: Subject,
+        reasons: Vec<Reason>,
+    },
+    Rendered(Render),
+    Surveyed(Survey),
+    Reflected(Course),
+    /// A snapshot of a Markdown file that users may edit.
+    Text {
+        path: String,
+        text: String,
+    },
+    Checkpoint(Option<Checkpoint>),
+    Options(Box<Options>),
+    UserNote(String),
+    Force(Phase),
+}
+
+impl std::fmt::Display for Subject {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Claim(id) => id.fmt(f),
+            Self::Block(id) => id.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{BlockId, ClaimId, ExperimentId, FileRef, Review, SourceId};
+use crate::text::named_enum;
+
+named_enum!(Section {
+    Front = "front",
+    Abstract = "abstract",
+    Introduction = "introduction",
+    Methods = "methods",
+    Verification = "verification",
+    Results = "results",
+    Discussion = "discussion",
+    Limitations = "limitations",
+    Conclusions = "conclusions",
+});
+
+named_enum!(Basis { Cited = "cited", Defined = "defined", Derived = "derived" });
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Content {
+    Paragraph {
+        text: String,
+    },
+    Heading {
+        text: String,
+    },
+    Equation {
+        label: String,
+        /// LaTeX math without delimiters
+        math: String,
+        basis: Basis,
+        /// Not printed: the claims cited, as [C1], or how it follows
+        #[serde(default)]
+        grounds: String,
+    },
+    Figure {
+        label: String,
+        experiment: ExperimentId,
+        file: String,
+        caption: String,
+    },
+    Table {
+        label: String,
+        caption: String,
+        columns: Vec<Column>,
+    },
+    Title {
+        text: String,
+    },
+    Keywords {
+        words: Vec<String>,
+    },
+    Nomenclature {
+        symbols: Vec<Symbol>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Column {
+    pub heading: String,
+    /// Top to bottom. A lone placeholder for a list, as {{E1.error | %}}, fills the column
+    pub cells: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Symbol {
+    /// LaTeX math without delimiters
+    pub symbol: String,
+    pub meaning: String,
+}
+
+impl Content {
+    /// The name by which prose refers to it, such as `fig:error`.
+    pub fn anchor(&self) -> Option<String> {
+        match self {
+            Self::Equation { label, .. } => Some(format!("eq:{label}")),
+            Self::Figure { label, .. } => Some(format!("fig:{label}")),
+            Self::Table { label, .. } => Some(format!("tab:{label}")),
+            _ => None,
+        }
+    }
+
+    /// Every piece of prose in it, in the manuscript's markup.
+    pub fn prose(&self) -> Vec<String> {
+        match self {
+            Self::Paragraph { text } | Self::Heading { text } | Self::Title { text } => vec![text.clone()],
+            Self::Equation { .. } => vec![],
+            Self::Figure { caption, .. } => vec![caption.clone()],
+            Self::Table { caption, columns, .. } => {
+                let cells = columns.iter().flat_map(|column| std::iter::once(&column.heading).chain(&column.cells));
+                std::iter::once(caption).chain(cells).cloned().collect()
+            }
+            Self::Keywords { words } => words.clone(),
+            Self::Nomenclature { symbols } => {
+                symbols.iter().map(|entry| format!("${}$: {}", entry.symbol, entry.meaning)).collect()
+            }
+        }
+    }
+
+    /// The block as its author wrote it, on one line.
+    pub fn as_written(&self) -> String {
+        match self {
+            Self::Paragraph { text } => text.clone(),
+            other => serde_json::to_string(other).unwrap_or_default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Block {
+    pub id: BlockId,
+    pub section: Section,
+    pub content: Content,
+    pub claims: Vec<ClaimId>,
+    pub experiments: Vec<ExperimentId>,
+    pub sources: Vec<SourceId>,
+    /// The stage that wrote it; None for the user's own, which the loop never replaces.
+    pub stage: Option<u32>,
+    /// The block that stays in the paper until this one is accepted.
+    pub replaces: Option<BlockId>,
+    pub review: Review,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Author {
+    pub name: String,
+    pub affiliation: String,
+}
+
+named_enum!(#[derive(Default)] DocumentClass { #[default] Article = "article", Elsarticle = "elsarticle" });
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Render {
+    /// The ledger row whose state was rendered, and its hash, which the PDF prints.
+    pub row: u64,
+    pub hash: String,
+    pub revision: u64,
+    pub pages: u32,
+    pub files: Vec<FileRef>,
+    /// The first TeX error. The files of the last good render then stay in place.
+    pub error: Option<String>,
+}
+
+impl Author {
+    /// From `Name; Affiliation`.
+    pub fn of_line(line: &str) -> Self {
+        let (name, affiliation) = line.split_once(';').unwrap_or((line, ""));
+        Self { name: name.trim().to_owned(), affiliation: affiliation.trim().to_owned() }
+    }
+}
