@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use super::{Served, fields::parse_json, visit::Visit};
 use crate::{
-    lab::{Command, Lab, Refusal},
-    store::derived,
+    lab::{Command, Lab, Refusal, Reply},
+    store::reports::StatusReport,
 };
 
 pub fn routes() -> Router<Lab> {
@@ -47,14 +47,14 @@ async fn create(State(lab): State<Lab>, body: Bytes) -> Served<Response> {
     let new = parse_json("request", &body)?;
     let state = lab.create(new).await?.state();
     let location = [(header::LOCATION, format!("/api/v1/projects/{}", state.id))];
-    Ok((StatusCode::CREATED, location, Json(derived::status(&state))).into_response())
+    Ok((StatusCode::CREATED, location, Json(StatusReport::of(&state))).into_response())
 }
 
-async fn status(visit: Visit) -> Json<Value> {
-    Json(derived::status(&visit.state))
+async fn status(visit: Visit) -> Json<StatusReport> {
+    Json(StatusReport::of(&visit.state))
 }
 
-async fn any_command(visit: Visit, body: Bytes) -> Served<Json<Value>> {
+async fn any_command(visit: Visit, body: Bytes) -> Served<Json<Reply>> {
     let command: Command = parse_json("command", &body)?;
     // These name files on the Lab's machine, which a client must not be able to read.
     if matches!(command, Command::Attach { .. } | Command::AddData { .. }) {
@@ -64,6 +64,6 @@ async fn any_command(visit: Visit, body: Bytes) -> Served<Json<Value>> {
     send(visit, command).await
 }
 
-async fn send(visit: Visit, command: Command) -> Served<Json<Value>> {
+async fn send(visit: Visit, command: Command) -> Served<Json<Reply>> {
     visit.project.send(command).await.map(Json)
 }

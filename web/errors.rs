@@ -16,11 +16,15 @@ use crate::{lab::Refusal, text::clip};
 
 const MAX_MESSAGE_BYTES: usize = 16_000;
 
+/// On a refusal, the name of the form's field that it concerns.
+#[derive(Clone, Copy)]
+pub struct FieldAtFault(pub &'static str);
+
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self {
             Self::NotFound(_) => StatusCode::NOT_FOUND,
-            Self::Conflict(_) => StatusCode::CONFLICT,
+            Self::Conflict(_) | Self::Unready(_) => StatusCode::CONFLICT,
             Self::Invalid(_) => StatusCode::BAD_REQUEST,
             Self::Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
@@ -56,6 +60,10 @@ pub async fn present(request: Request, next: Next) -> Response {
     if as_page {
         (parts, ErrorPage { frame: Frame::still(title), message }).into_response()
     } else {
-        (parts, Json(json!({"error": message}))).into_response()
+        let mut body = json!({"error": message});
+        if let Some(FieldAtFault(field)) = parts.extensions.get() {
+            body["field"] = json!(field);
+        }
+        (parts, Json(body)).into_response()
     }
 }

@@ -37,6 +37,11 @@ impl Fields {
         self.0.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value.as_str())
     }
 
+    /// None when the form has no such field.
+    pub fn sent(&self, name: &str) -> Option<&str> {
+        self.0.iter().any(|(key, _)| key == name).then(|| self.text(name))
+    }
+
     pub fn text(&self, name: &str) -> &str {
         self.verbatim(name).trim()
     }

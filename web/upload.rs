@@ -18,7 +18,7 @@ use tokio::io::AsyncWriteExt;
 
 use super::{Served, guard::text, visit::Visit};
 use crate::{
-    lab::{Command, Lab, Refusal, Upload},
+    lab::{Command, Lab, Refusal, Reply, Upload},
     library::MAX_FILE_BYTES,
     runtime::blocking,
     scratch::Scratch,
@@ -48,7 +48,7 @@ async fn refuse_oversized(request: Request, next: Next) -> Response {
     next.run(request).await
 }
 
-async fn papers(visit: Visit, multipart: Multipart) -> Result<Served<Json<Value>>, Rejection> {
+async fn papers(visit: Visit, multipart: Multipart) -> Result<Served<Json<Reply>>, Rejection> {
     let (_folder, files) = receive(multipart).await?;
     Ok(visit.project.send(Command::Attach { files }).await.map(Json))
 }
@@ -58,7 +58,8 @@ async fn data(visit: Visit, multipart: Multipart) -> Result<Json<Vec<Value>>, Re
     let mut answers = Vec::new();
     for file in files {
         let answer = visit.project.send(Command::AddData { file }).await;
-        answers.push(answer.unwrap_or_else(|refusal: Refusal| json!({"error": refusal.to_string()})));
+        answers
+            .push(answer.map_or_else(|refusal: Refusal| json!({"error": refusal.to_string()}), |reply| json!(reply)));
     }
     Ok(Json(answers))
 }

@@ -30,8 +30,10 @@ jobs:
         run: timeout --foreground --preserve-status 5h warrant run "$ID"
       - name: Commit the project
         if: always()
+        env:
+          ID: ${{ vars.PROJECT_ID }}
         run: |
           git config user.name "github-actions[bot]"
           git config user.email "github-actions[bot]@users.noreply.github.com"
-          git add --all -- projects ':!projects/.cache'
+          git add --all -- "projects/$ID"
           git diff --cached --quiet || { git commit --message "Continue the study" && git push; }

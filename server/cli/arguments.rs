@@ -57,6 +57,9 @@ pub struct Budgets {
     /// Stop after this many stages without progress; 0 means never
     #[arg(long, value_name = "N")]
     pub stall_limit: Option<u32>,
+    /// How many stages may be under way at once [default: 4 for anthropic/ and openai/ models, else 1]
+    #[arg(long, value_name = "N")]
+    pub parallel_stages: Option<u32>,
 }
 
 #[derive(Subcommand)]
@@ -70,7 +73,11 @@ pub enum Action {
         with: Vec<String>,
     },
     /// Check TeX, the Python packages, the sandbox and the model
-    Doctor,
+    Doctor {
+        /// Also make one tiny real call to each model, which costs a fraction of a cent
+        #[arg(long)]
+        probe: bool,
+    },
     /// Replay the example study in a new project, with no key or network
     Demo,
     /// Create a project and print its ID
@@ -90,6 +97,9 @@ pub enum Action {
         /// Pause after this many more stages
         #[arg(long, value_name = "N")]
         stages: Option<u32>,
+        /// Exit with status 1 at an outage of the model, and do not wait for it to end
+        #[arg(long)]
+        no_wait: bool,
     },
     /// List the projects
     List,
@@ -245,6 +255,9 @@ pub struct Changes {
     /// A role's own model; empty for the project's
     #[arg(long, value_name = "ROLE=MODEL", value_parser = pair::<Role, String>)]
     pub role_model: Vec<(Role, String)>,
+    /// How hard a role thinks, such as scout=low; empty for the usual
+    #[arg(long, value_name = "ROLE=LEVEL", value_parser = pair::<Role, String>)]
+    pub role_effort: Vec<(Role, String)>,
     /// Wait for approval before experiments run
     #[arg(long, value_name = "true|false")]
     pub approve_experiments: Option<bool>,
@@ -254,7 +267,7 @@ pub struct Changes {
     /// article or elsarticle
     #[arg(long)]
     pub class: Option<DocumentClass>,
-    /// Hide the project from the Lab's list
+    /// Hide the project from the Lab's list, and pause it
     #[arg(long, value_name = "true|false")]
     pub archived: Option<bool>,
 }
@@ -309,6 +322,9 @@ impl Changes {
         options.model = self.model.or(options.model).filter(|name| !name.is_empty());
         options.role_models.extend(self.role_model);
         options.role_models.retain(|_, name| !name.is_empty());
+        options.role_efforts.extend(self.role_effort.into_iter().map(|(role, effort)| (role, effort.to_lowercase())));
+        options.role_efforts.retain(|_, effort| !effort.is_empty());
+        options.parallel_stages = new.parallel_stages.unwrap_or(options.parallel_stages);
         options.approve_experiments = self.approve_experiments.unwrap_or(options.approve_experiments);
         options.class = self.class.unwrap_or(options.class);
         options.archived = self.archived.unwrap_or(options.archived);

@@ -21,7 +21,7 @@ use crate::{
     runtime::blocking,
     settings::Settings,
     setup,
-    store::{derived, folder::Folder, ledger},
+    store::{folder::Folder, ledger, reports::StatusReport},
     study::{record::ProjectId, state::State},
     verify::verify,
 };
@@ -55,7 +55,9 @@ fn wrong_usage(message: &str) -> ! {
 
 fn start(workspace: Option<String>, action: Action, json: bool) -> Result<Option<Output>> {
     let mut settings = Settings::load()?;
-    workspace.into_iter().for_each(|folder| settings.set("PROJECTS", folder));
+    if let Some(folder) = workspace {
+        settings.set("PROJECTS", folder);
+    }
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         let duty = match action {
@@ -81,15 +83,25 @@ async fn act(lab: Lab, action: Action, json: bool) -> Result<Option<Output>> {
             setup::install(&lab.settings(), &with).await?;
             output::checks(&lab.checks().await)
         }
-        Action::Doctor => output::checks(&doctor(&lab).await),
+        Action::Doctor { probe } => output::checks(&doctor(&lab, probe).await),
         Action::Demo => running::demo(&lab).await?,
-        Action::Run { id, stages } => running::run(&lab, &lab.project(&id).await?, stages).await?,
+        Action::Run { id, stages, no_wait } => running::run(&lab, &lab.project(&id).await?, stages, !no_wait).await?,
         Action::New { title, question, budgets } => {
-            let arguments::Budgets { min_stages, max_stages, max_usd, max_tokens, stall_limit } = budgets;
-            let new =
-                NewProject { title, question, min_stages, max_stages, max_usd, max_tokens, stall_limit, form: None };
+            let arguments::Budgets { min_stages, max_stages, max_usd, max_tokens, stall_limit, parallel_stages } =
+                budgets;
+            let new = NewProject {
+                title,
+                question,
+                min_stages,
+                max_stages,
+                max_usd,
+                max_tokens,
+                stall_limit,
+                parallel_stages,
+                form: None,
+            };
             let state = lab.create(new).await?.state();
-            Output::done(derived::status(&state), state.id.to_string())
+            Output::done(json!(StatusReport::of(&state)), state.id.to_string())
         }
         Action::List => output::list(lab.statuses().await),
         Action::Search { query, limit, prefer } => {
@@ -106,14 +118,16 @@ async fn act(lab: Lab, action: Action, json: bool) -> Result<Option<Output>> {
     }))
 }
 
-/// The checks, and whether a model server that the user named answers. A hosted provider is not called.
-async fn doctor(lab: &Lab) -> Vec<setup::Check> {
+/// The checks, and whether a model server that the user named answers. Only a probe calls a hosted provider.
+async fn doctor(lab: &Lab, probe: bool) -> Vec<setup::Check> {
     let mut checks = lab.checks().await;
     let is_named = |model: &Model| lab.settings().get("MODEL_URL").is_some() || model.name.starts_with("ollama/");
-    if let Some(model) = lab.model(&State::default()).filter(is_named)
-        && let Err(detail) = model.probe().await
+    if probe {
+        checks.extend(setup::probe_models(lab.models_of(&State::default())).await);
+    } else if let Some(model) = lab.model(&State::default()).filter(is_named)
+        && let Err(failure) = model.check_connection().await
     {
-        checks.push(setup::Check { name: "server", ok: false, required: false, detail, fix: None });
+        checks.push(setup::Check { required: false, ..setup::Check::of_failure("server", &model, &failure) });
     }
     checks
 }

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use super::{
     arguments::OnProject,
-    output::{self, Output, field},
+    output::{self, Output},
 };
 use crate::{
     lab::{Command, Project, Upload},
     paper,
     runtime::blocking,
-    store::derived,
+    store::reports::ClaimReport,
     study::{record::*, state::constitution},
     text::{counted, decode, join, one_line},
     verify::verify,
@@ -58,83 +58,69 @@ async fn read_design(path: &Path) -> Result<Design> {
 
 pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
     let (folder, state) = (project.folder().clone(), project.state());
-    let (command, show): (Command, fn(Value) -> Output) = match action {
-        OnProject::Status { .. } => return Ok(output::status(derived::status(&state))),
+    let command = match action {
+        OnProject::Status { .. } => return Ok(output::status(&state)),
         OnProject::Claims { .. } => {
-            let claims: Vec<Value> = state.claims.values().map(|claim| derived::claim(claim)).collect();
-            let lines = claims.iter().map(|claim| output::judged(claim.clone()).text);
-            return Ok(Output::done(json!(claims), join(lines, "\n")));
+            let claims: Vec<ClaimReport> = state.claims.values().map(|claim| ClaimReport::of(claim)).collect();
+            return Ok(Output::done(json!(claims), join(claims.iter().map(output::claim), "\n")));
         }
-        OnProject::Pause { .. } => (Command::Pause, output::status),
-        OnProject::Resume { .. } => (Command::Resume, |status| {
+        OnProject::Pause { .. } => Command::Pause,
+        OnProject::Resume { .. } => {
+            let reply = project.send(Command::Resume).await?;
             output::say("It runs while a Lab or `warrant run` is running.");
-            output::status(status)
-        }),
-        OnProject::Cancel { .. } => (Command::Cancel, output::status),
-        OnProject::Attach { files, .. } => {
-            (Command::Attach { files: files.into_iter().map(upload).collect() }, output::attached)
+            return Ok(output::reply(&reply));
         }
-        OnProject::Data { file, .. } => (Command::AddData { file: upload(file) }, |answer| {
-            Output::done(answer.clone(), field(&answer, "path").to_owned())
-        }),
-        OnProject::Request { title, doi, .. } => {
-            (Command::Request { title, doi }, |answer| Output::done(answer.clone(), field(&answer, "id").to_owned()))
-        }
+        OnProject::Cancel { .. } => Command::Cancel,
+        OnProject::Attach { files, .. } => Command::Attach { files: files.into_iter().map(upload).collect() },
+        OnProject::Data { file, .. } => Command::AddData { file: upload(file) },
+        OnProject::Request { title, doi, .. } => Command::Request { title, doi },
         OnProject::Experiment { script, design, .. } => {
             let design = match design {
                 Some(path) => read_design(&path).await?,
                 None => Design::default(),
             };
-            (
-                Command::Experiment {
-                    code: read(&script).await?,
-                    title: upload(script).name,
-                    design: Box::new(design),
-                    detach: false,
-                },
-                output::experiment,
-            )
+            Command::Experiment {
+                code: read(&script).await?,
+                title: upload(script).name,
+                design: Box::new(design),
+                detach: false,
+            }
         }
-        OnProject::Approve { experiment, .. } => (Command::Approve { experiment, script: None }, output::status),
-        OnProject::SendBack { experiment, why, .. } => (Command::SendBack { experiment, why }, output::status),
-        OnProject::Waive { experiment, .. } => (Command::Waive { experiment }, output::status),
+        OnProject::Approve { experiment, .. } => Command::Approve { experiment, script: None },
+        OnProject::SendBack { experiment, why, .. } => Command::SendBack { experiment, why },
+        OnProject::Waive { experiment, .. } => Command::Waive { experiment },
         OnProject::Claim { text, source, quote, check, .. } => {
             if source.len() != quote.len() {
                 super::wrong_usage("give one --quote for each --source");
             }
             let quotes = source.into_iter().zip(quote).map(|(source, quote)| Quote { source, quote }).collect();
-            (Command::Claim { offer: Offer { text, quotes, checks: check } }, output::judged)
+            Command::Claim { offer: Offer { text, quotes, checks: check } }
         }
         OnProject::Withdraw { claim, why, .. } => {
-            state.supported_blocks_citing(claim).for_each(|block| {
+            for block in state.supported_blocks_citing(claim) {
                 output::say(&format!(
                     "{} of the {} section cites {claim}, and leaves the paper.",
                     block.id, block.section
-                ))
-            });
-            (why.map_or(Command::Withdraw { claim }, |why| Command::Dispute { claim, why }), output::status)
+                ));
+            }
+            why.map_or(Command::Withdraw { claim }, |why| Command::Dispute { claim, why })
         }
         OnProject::Write { section, text, replaces, .. } => {
-            (Command::Write { section, replaces, content: Content::Paragraph { text } }, output::judged)
+            Command::Write { section, replaces, content: Content::Paragraph { text } }
         }
-        OnProject::Note { text, .. } => (Command::Note { text }, output::status),
-        OnProject::Answer { question, text, .. } => (Command::Answer { question, text }, output::status),
-        OnProject::Force { phase, .. } => (Command::Force { phase }, output::status),
+        OnProject::Note { text, .. } => Command::Note { text },
+        OnProject::Answer { question, text, .. } => Command::Answer { question, text },
+        OnProject::Force { phase, .. } => Command::Force { phase },
         OnProject::Set { changes, .. } => {
-            let options = state.options.patch_to(&changes.applied_to(Options::clone(&state.options)));
-            (Command::SetOptions { options }, output::status)
+            let wanted = changes.applied_to(Options::clone(&state.options));
+            Command::SetOptions { options: state.options.patch_to(&wanted).map_err(anyhow::Error::msg)? }
         }
         OnProject::Render { .. } => {
             if !state.pending_claims.is_empty() {
                 let waiting = counted(state.pending_claims.len(), "claim");
                 output::say(&format!("Left out until a model has audited them: {waiting}. `warrant run` does that."));
             }
-            (Command::Render { wait: true }, |answer| {
-                Output::done(
-                    answer.clone(),
-                    format!("{} ({})", field(&answer, "pdf"), counted(&answer["pages"], "page")),
-                )
-            })
+            Command::Render { wait: true }
         }
         OnProject::Find { query, .. } => {
             let source_texts = project.source_texts().clone();
@@ -166,10 +152,18 @@ pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
             project.send(Command::Render { wait: true }).await?;
             let (state, zip) = (project.state(), out.to_string_lossy().into_owned());
             let report = verify(&folder, None).await;
-            report.problems.iter().for_each(|problem| output::say(&format!("The export will not verify: {problem}")));
+            for problem in &report.problems {
+                output::say(&format!("The export will not verify: {problem}"));
+            }
+            for notice in &report.notices {
+                output::say(&format!("notice: {notice}"));
+            }
             blocking(move || paper::export(&folder, &state, &out, with_sources)).await?;
-            return Ok(Output { ok: report.ok, ..Output::done(json!({"zip": zip, "problems": report.problems}), zip) });
+            return Ok(Output {
+                ok: report.ok,
+                ..Output::done(json!({"zip": zip, "problems": report.problems, "notices": report.notices}), zip)
+            });
         }
     };
-    Ok(show(project.send(command).await?))
+    Ok(output::reply(&project.send(command).await?))
 }

@@ -5,8 +5,17 @@ use std::{io::Write, process::ExitCode};
 use serde_json::{Value, json};
 
 use crate::{
+    lab::{
+        Reply,
+        reply::{Attachment, Audited, ExperimentReport},
+    },
     library::Found,
     setup::Check,
+    store::reports::{ClaimReport, StatusReport},
+    study::{
+        record::{Reason, Standing},
+        state::State,
+    },
     text::{clip, counted, join},
     verify::Report,
 };
@@ -41,62 +50,81 @@ pub fn say(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", harmless(text));
 }
 
-pub fn field<'a>(value: &'a Value, name: &str) -> &'a str {
+fn field<'a>(value: &'a Value, name: &str) -> &'a str {
     value[name].as_str().unwrap_or_default()
 }
 
-fn items<'a>(value: &'a Value, name: &str) -> impl Iterator<Item = &'a Value> {
-    value[name].as_array().into_iter().flatten()
+fn reasons(reasons: &[Reason]) -> String {
+    join(reasons.iter().map(|reason| format!("\n  {}: {reason}", reason.code)), "")
 }
 
-fn reasons(value: &Value) -> String {
-    join(
-        items(value, "reasons").map(|reason| format!("\n  {}: {}", field(reason, "code"), field(reason, "message"))),
-        "",
-    )
+pub fn spending(spent_usd: f64, spent_tokens: u64, unpriced_calls: u64) -> String {
+    format!("${spent_usd:.2}, {spent_tokens} tokens{}", if unpriced_calls > 0 { ", price unknown" } else { "" })
 }
 
-pub fn spending(status: &Value) -> String {
-    let unpriced = if status["unpriced_calls"].as_u64() > Some(0) { ", price unknown" } else { "" };
-    format!("${:.2}, {} tokens{unpriced}", status["spent_usd"].as_f64().unwrap_or_default(), status["spent_tokens"])
+pub fn reply(reply: &Reply) -> Output {
+    let (text, ok) = match reply {
+        Reply::Status(report) => (status_text(report), true),
+        Reply::Rendered(rendered) => {
+            for notice in &rendered.notices {
+                say(&format!("notice: {notice}"));
+            }
+            (format!("{} ({})", rendered.pdf, counted(rendered.pages, "page")), true)
+        }
+        Reply::Attached(attachments) => attached(attachments),
+        Reply::DataAdded(added) => (added.path.clone(), true),
+        Reply::Requested(request) => (request.id.to_string(), true),
+        Reply::ExperimentBegun { id } => (id.to_string(), true),
+        Reply::Experiment(report) => (experiment(report), report.sound),
+        Reply::Claim(audited) => {
+            audited.warning.iter().for_each(|warning| say(warning));
+            (claim(&audited.subject), audited.subject.status != Standing::Rejected)
+        }
+        Reply::Block(Audited { subject, warning }) => {
+            warning.iter().for_each(|warning| say(warning));
+            (judged(subject.id, subject.status, "", &subject.reasons), subject.status != Standing::Rejected)
+        }
+    };
+    Output { json: json!(reply), text, ok }
 }
 
-pub fn status(status: Value) -> Output {
-    let scripted = if status["scripted"] == true { " (scripted replay)" } else { "" };
-    let phases = status["phase_counts"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, count)| **count != 0)
-        .map(|(phase, count)| format!("{phase} {count}"));
+pub fn status(state: &State) -> Output {
+    reply(&Reply::Status(Box::new(StatusReport::of(state))))
+}
+
+fn status_text(status: &StatusReport) -> String {
+    let scripted = if status.scripted { " (scripted replay)" } else { "" };
+    let retrying = if status.retrying { " A Lab tries again by itself, until you pause it." } else { "" };
+    let phases =
+        status.phase_counts.iter().filter(|(_, count)| **count != 0).map(|(phase, count)| format!("{phase} {count}"));
+    let lanes =
+        if status.parallel_stages > 1 { format!(", {} at once", status.parallel_stages) } else { String::new() };
+    let spent = spending(status.spent_usd, status.spent_tokens, status.unpriced_calls);
+    let (sources, supported) = (counted(status.sources, "source"), counted(status.supported_claims, "supported claim"));
     let mut lines = vec![
-        format!("{}{scripted}\n  id       {}", field(&status, "title"), field(&status, "id")),
-        format!("  status   {}. {}", field(&status, "status"), field(&status, "reason")),
+        format!("{}{scripted}\n  id       {}", status.title, status.id),
+        format!("  status   {}. {}{retrying}", status.status, status.reason),
         format!(
-            "  stages   {} (minimum {}, maximum {}): {}",
-            status["stage"],
-            status["min_stages"],
-            status["max_stages"],
+            "  stages   {} (minimum {}, maximum {}{lanes}): {}",
+            status.stage,
+            status.min_stages,
+            status.max_stages,
             join(phases, ", ")
         ),
-        format!(
-            "  spent    {} (caps: ${}, {} tokens)",
-            spending(&status),
-            status["max_usd"].as_f64().unwrap_or_default(),
-            status["max_tokens"]
-        ),
-        format!(
-            "  evidence {}, {}, {} awaiting audit",
-            counted(&status["sources"], "source"),
-            counted(&status["supported_claims"], "supported claim"),
-            status["pending_claims"]
-        ),
+        format!("  spent    {spent} (caps: ${}, {} tokens)", status.max_usd, status.max_tokens),
     ];
-    lines.extend(items(&status, "open_requests").map(|request| {
-        format!("  wanted   {} {}: {}", field(request, "id"), field(request, "kind"), field(request, "title"))
-    }));
-    let text = join(lines.iter().map(|line| line.trim_end_matches([' ', ':'])), "\n");
-    Output::done(status, text)
+    lines.extend(status.charges.iter().map(|charge| format!("           {charge}")));
+    lines.push(format!("  evidence {sources}, {supported}, {} awaiting audit", status.pending_claims));
+    if !status.jobs.is_empty() {
+        lines.push(format!("  running  {}", join(&status.jobs, ", ")));
+    }
+    lines.extend(
+        status
+            .open_requests
+            .iter()
+            .map(|request| format!("  wanted   {} {}: {}", request.id, request.kind, request.title)),
+    );
+    join(lines.iter().map(|line| line.trim_end_matches([' ', ':'])), "\n")
 }
 
 pub fn list(projects: Vec<Value>) -> Output {
@@ -156,6 +184,7 @@ pub fn found(found: &Found, ok: bool) -> Output {
 
 pub fn report(report: &Report) -> Output {
     let problems = report.problems.iter().map(|problem| format!("{}: {problem}", problem.code));
+    let problems = problems.chain(report.notices.iter().map(|notice| format!("notice: {notice}")));
     let unchecked = report.unchecked.iter().map(|what| format!("not checked: {what}"));
     let verdict = if report.ok {
         format!("Verified. {}", report.checked)
@@ -165,44 +194,48 @@ pub fn report(report: &Report) -> Output {
     Output { json: json!(report), text: join(problems.chain(unchecked).chain([verdict]), "\n"), ok: report.ok }
 }
 
-pub fn attached(answers: Value) -> Output {
-    let entries = || answers.as_array().into_iter().flatten();
-    entries().filter_map(|entry| entry["error"].as_str()).for_each(say);
-    let lines = entries().filter(|entry| entry["error"].is_null()).map(|entry| {
-        let mut facts = vec![counted(&entry["pages"], "page")];
-        facts.extend((entry["has_text"] == false).then(|| "no text".to_owned()));
-        facts.extend((entry["duplicate"] == true).then(|| "known already".to_owned()));
-        facts.extend(entry["request"].as_str().map(|request| format!("closes {request}")));
-        facts.extend(entry["warning"].as_str().map(str::to_owned));
-        format!("{}  {} ({})", field(entry, "source"), field(entry, "title"), join(facts, "; "))
-    });
-    Output { text: join(lines, "\n"), ok: entries().all(|entry| entry["error"].is_null()), json: answers }
+/// The text, and whether every file was attached.
+fn attached(attachments: &[Attachment]) -> (String, bool) {
+    let (mut lines, mut ok) = (Vec::new(), true);
+    for attachment in attachments {
+        match attachment {
+            Attachment::Attached(attached) => {
+                let mut facts = vec![counted(attached.pages, "page")];
+                facts.extend((!attached.has_text).then(|| "no text".to_owned()));
+                facts.extend(attached.duplicate.then(|| "known already".to_owned()));
+                facts.extend(attached.request.map(|request| format!("closes {request}")));
+                facts.extend(attached.warning.clone());
+                lines.push(format!("{}  {} ({})", attached.source, attached.title, join(facts, "; ")));
+            }
+            Attachment::Failed { error, .. } => {
+                say(error);
+                ok = false;
+            }
+        }
+    }
+    (join(lines, "\n"), ok)
 }
 
-pub fn experiment(answer: Value) -> Output {
-    let measurements: crate::study::record::Measurements =
-        serde_json::from_value(answer["measurements"].clone()).unwrap_or_default();
-    let (id, ok) = (answer["id"].as_str().unwrap_or("The design"), answer["sound"] == true);
-    let lines = measurements
+fn experiment(report: &ExperimentReport) -> String {
+    let id = report.id.map_or_else(|| "The design".to_owned(), |id| id.to_string());
+    let lines = report
+        .measurements
         .iter()
         .map(|(name, measurement)| format!("\n  {id}.{name} = {}", crate::evidence::show(measurement)));
-    Output {
-        text: format!("{id} is {}.{}{}", if ok { "sound" } else { "not sound" }, join(lines, ""), reasons(&answer)),
-        ok,
-        json: answer,
-    }
+    format!(
+        "{id} is {}.{}{}",
+        if report.sound { "sound" } else { "not sound" },
+        join(lines, ""),
+        reasons(&report.reasons)
+    )
+}
+
+pub fn claim(claim: &ClaimReport) -> String {
+    judged(claim.id, claim.status, &claim.text, &claim.reasons)
 }
 
 /// A claim or a block, after the gate.
-pub fn judged(answer: Value) -> Output {
-    answer["warning"].as_str().into_iter().for_each(say);
-    let awaits = if answer["status"] == "candidate" { ", and awaits its audit" } else { "" };
-    let text = format!(
-        "{} is {}{awaits}. {}{}",
-        field(&answer, "id"),
-        field(&answer, "status"),
-        field(&answer, "text"),
-        reasons(&answer)
-    );
-    Output { text, ok: answer["status"] != "rejected", json: answer }
+fn judged(id: impl std::fmt::Display, status: Standing, text: &str, why: &[Reason]) -> String {
+    let awaits = if status == Standing::Candidate { ", and awaits its audit" } else { "" };
+    format!("{id} is {status}{awaits}. {text}{}", reasons(why))
 }

@@ -19,8 +19,10 @@ use crate::{
     programs::python,
     runtime::{SideRuntime, blocking},
     setup,
-    store::derived,
-    study::record::Status,
+    study::{
+        record::{Status, StatusChange},
+        state::EntryKind,
+    },
     text::clip,
     web,
 };
@@ -86,10 +88,10 @@ pub async fn demo(lab: &Lab) -> Result<Output> {
         );
     }
     say("The model's replies are scripted. The experiments, the gate and the paper are real.");
-    run(lab, &lab.create_demo().await?, None).await
+    run(lab, &lab.create_demo().await?, None, false).await
 }
 
-pub async fn run(lab: &Lab, project: &Project, stages: Option<u32>) -> Result<Output> {
+pub async fn run(lab: &Lab, project: &Project, stages: Option<u32>, waits_out_outages: bool) -> Result<Output> {
     let mut interrupted = std::pin::pin!(interruption()?);
     let settings = lab.settings();
     if let Err(error) = blocking(move || python(&settings)).await {
@@ -99,10 +101,12 @@ pub async fn run(lab: &Lab, project: &Project, stages: Option<u32>) -> Result<Ou
         next_row: project.state().timeline.len(),
         line: String::new(),
         live: std::io::stderr().is_terminal(),
+        waits_out_outages,
     };
-    for name in lab.unpriced_models(&project.state()) {
+    for model in lab.models_of(&project.state()).into_iter().filter(|model| model.pricing.is_open()) {
         say(&format!(
-            "The price of {name} is not known, so the token cap applies. WARRANT_MODEL_PRICE sets the main model's."
+            "{}: {}. Enter its price on the Lab's Setup page, or in WARRANT_MODEL_PRICES.",
+            model.name, model.pricing
         ));
     }
     match project.send(Command::Run { stages }).await {
@@ -110,8 +114,9 @@ pub async fn run(lab: &Lab, project: &Project, stages: Option<u32>) -> Result<Ou
         started => drop(started?),
     }
     let (mut states, mut ticks) = (project.subscribe(), tokio::time::interval(PROGRESS_INTERVAL));
-    let mut stopped =
-        std::pin::pin!(async move { drop(states.wait_for(|state| state.status.status != Status::Running).await) });
+    let has_stopped =
+        move |status: &StatusChange| status.status != Status::Running && !(status.outage && waits_out_outages);
+    let mut stopped = std::pin::pin!(async move { drop(states.wait_for(|state| has_stopped(&state.status)).await) });
     let mut by_signal = false;
     loop {
         tokio::select! {
@@ -133,7 +138,7 @@ pub async fn run(lab: &Lab, project: &Project, stages: Option<u32>) -> Result<Ou
     progress.show(project);
     progress.draw(String::new());
     let state = project.state();
-    let mut output = output::status(derived::status(&state));
+    let mut output = output::status(&state);
     if state.paper.is_some() {
         let pdf = project.folder().path("paper/main.pdf").to_string_lossy().into_owned();
         output.text += &format!("\n  paper    {pdf}");
@@ -147,6 +152,7 @@ struct Progress {
     next_row: usize,
     line: String,
     live: bool,
+    waits_out_outages: bool,
 }
 
 impl Progress {
@@ -154,17 +160,23 @@ impl Progress {
         let (state, heartbeat) = (project.state(), project.heartbeat());
         let rows = (self.next_row..state.timeline.len()).filter_map(|row| state.timeline.get(row));
         let lines: Vec<String> = rows
-            .filter(|entry| entry.kind != "model_call")
+            .filter(|entry| entry.kind != EntryKind::ModelCall)
             .map(|entry| crate::text::one_line(&entry.summary))
             .collect();
         self.next_row = state.timeline.len();
         if !lines.is_empty() {
             self.draw(String::new());
             say(&lines.join("\n"));
+            if state.status.outage && self.waits_out_outages {
+                say("Waiting for the outage to end, at no cost. Ctrl-C pauses the project.");
+            }
         }
         let waited = heartbeat.at.as_second() - heartbeat.since.as_second();
-        let line =
-            format!("[{}] {} ({waited} s)", output::spending(&derived::status(&state)), clip(&heartbeat.doing, 70));
+        let line = format!(
+            "[{}] {} ({waited} s)",
+            output::spending(state.spent.usd, state.spent.tokens, state.spent.unpriced_calls),
+            clip(&heartbeat.doing, 70)
+        );
         if self.live {
             self.draw(line);
         } else if waited > 0 && waited % 30 < 6 && line != self.line {

@@ -4,7 +4,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::STUDY;
-use crate::model::{Answer, Failure, Message, Model, Protocol, Reply, Request, ToolCall, Trouble, Usage};
+use crate::model::{Answer, Failure, Message, Model, Protocol, Reply, Request, ToolCall, Trouble, Tuning, Usage};
 
 struct ScriptedReplies;
 
@@ -31,14 +31,16 @@ fn reply(request: &Request) -> Option<Reply> {
 }
 
 impl Protocol for ScriptedReplies {
-    fn ask<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Answer, Failure>> {
+    fn ask<'a>(&'a self, request: &'a Request, _: &'a Tuning) -> BoxFuture<'a, Result<Answer, Failure>> {
         let message = format!(
             "The scripted example has no reply for this task of the {}. To go on, choose a real model in the project's settings.",
             request.role
         );
-        let failure = Failure { trouble: Trouble::Rejected, message, retry_after: None, charged: false };
+        let failure = Failure::new(Trouble::Rejected, message);
         Box::pin(std::future::ready(
-            reply(request).map(|reply| Answer { reply, usage: Some(Usage::default()), usd: Some(0.0) }).ok_or(failure),
+            reply(request)
+                .map(|reply| Answer { reply, usage: Some(Usage::default()), usd: Some(0.0), ..Answer::default() })
+                .ok_or(failure),
         ))
     }
 }

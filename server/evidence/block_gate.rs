@@ -108,7 +108,7 @@ impl Gate<'_> {
         let cited: Vec<&Claim> =
             block.claims.iter().filter_map(|id| self.state.claims.get(id)).map(AsRef::as_ref).collect();
         let passages = || cited.iter().flat_map(|claim| &claim.passages);
-        let mut grounds = Grounds::new(self.state);
+        let mut grounds = Grounds::new(self.state, self.edition);
         passages().for_each(|passage| grounds.add(&passage.text));
         let checks =
             cited.iter().flat_map(|claim| &claim.offer.checks).filter_map(|check| Check::read(check, self.state).ok());

@@ -10,7 +10,6 @@ use super::{
 };
 use crate::{
     library::SourceTexts,
-    store::draft::Draft,
     study::{
         markup::{self, Piece},
         record::*,
@@ -27,9 +26,15 @@ const MAX_EVIDENCE: usize = 12;
 pub struct Gate<'a> {
     pub state: &'a State,
     pub source_texts: &'a SourceTexts,
+    pub edition: Edition,
 }
 
-impl Gate<'_> {
+impl<'a> Gate<'a> {
+    /// Under today's rules.
+    pub fn new(state: &'a State, source_texts: &'a SourceTexts) -> Self {
+        Self { state, source_texts, edition: Edition::CURRENT }
+    }
+
     pub fn passage(&self, quote: &Quote) -> Result<Passage, Reason> {
         let (id, quoted) = (quote.source, &quote.quote);
         let source = self.state.sources.get(&id).ok_or_else(|| {
@@ -173,7 +178,7 @@ impl Gate<'_> {
         let evidence_stands = reasons.is_empty();
         let placeholders = self.placeholders(&text, &mut reasons);
         if let Some(placeholders) = placeholders.as_ref().filter(|_| evidence_stands) {
-            let mut grounds = Grounds::new(self.state);
+            let mut grounds = Grounds::new(self.state, self.edition);
             claim.passages.iter().for_each(|passage| grounds.add(&passage.text));
             grounds.bounds = checks.iter().flat_map(Check::bounds).collect();
             grounds.years = claim.sources().iter().filter_map(|id| self.state.sources.get(id)?.record.year).collect();
@@ -284,66 +289,4 @@ pub(super) fn list_in_prose() -> Reason {
         Code::BadPlaceholder,
         "A placeholder is a list too long for a sentence, or empty. Use an index, max(...) or the like, or a table.",
     )
-}
-
-/// Takes a new claim through the mechanical step and records it, whatever comes of that.
-pub fn offer_claim(
-    draft: &mut Draft,
-    source_texts: &SourceTexts,
-    offer: Offer,
-    kind: ClaimKind,
-    stage: Option<u32>,
-) -> Claim {
-    let id = draft.new_id(|state| &state.claims);
-    let mut claim =
-        Gate { state: &draft.state, source_texts }.claim(Claim { id, kind, offer, stage, ..Claim::default() });
-    let twin = draft.state.claims_by_likeness.get(&claim.likeness()).and_then(|id| draft.state.claims.get(id));
-    // The user may offer a refused claim again; a model may not shop for a kinder audit of the same evidence.
-    let stands = |twin: &Claim| {
-        let same_evidence =
-            (&twin.passages, &twin.offer.checks, &twin.filled) == (&claim.passages, &claim.offer.checks, &claim.filled);
-        let was_judged = twin.review.is_user_objection() || (twin.review.verdict.is_some() && same_evidence);
-        !twin.review.is_rejected() || (stage.is_some() && was_judged)
-    };
-    if let Some(twin) = twin.filter(|twin| !claim.review.is_rejected() && stands(twin)) {
-        claim.review = Review::refused(vec![Reason::new(
-            Code::Duplicate,
-            format!("{} says the same, and is {}. Say something new.", twin.id, twin.review.status),
-        )]);
-    }
-    draft.push(Change::Claim(Box::new(claim.clone())));
-    claim
-}
-
-/// Takes what awaits a verdict through the mechanical step again, and the `woken` claims with it, after evidence changed.
-pub fn refresh(draft: &mut Draft, source_texts: &SourceTexts, woken: &[ClaimId]) {
-    let waits = |state: &State, experiments: &[ExperimentId]| {
-        experiments.iter().any(|id| state.experiments.get(id).is_some_and(|found| found.needs_run()))
-    };
-    let ids: Vec<ClaimId> = draft.state.pending_claims.iter().chain(woken).copied().collect();
-    for id in ids {
-        let Some(known) = draft.state.claims.get(&id).filter(|known| !waits(&draft.state, &known.experiments)) else {
-            continue;
-        };
-        let claim = Gate { state: &draft.state, source_texts }.claim(Claim::clone(known));
-        let twin = draft.state.claims_by_likeness.get(&claim.likeness()).filter(|twin| **twin != id);
-        let doubled = known.review.is_rejected()
-            && twin.and_then(|id| draft.state.claims.get(id)).is_some_and(|twin| !twin.review.is_rejected());
-        if !doubled
-            && (&claim.filled, &claim.passages, claim.review.status)
-                != (&known.filled, &known.passages, known.review.status)
-        {
-            draft.push(Change::Claim(Box::new(claim)));
-        }
-    }
-    let state = draft.state.clone();
-    for block in state.manuscript().filter(|block| block.review.status == Standing::Candidate) {
-        if waits(&state, &block.experiments) || block.claims.iter().any(|id| state.pending_claims.contains(id)) {
-            continue;
-        }
-        let review = Gate { state: &state, source_texts }.block(Block::clone(block)).review;
-        if review.is_rejected() {
-            draft.push(Change::Refused { subject: Subject::Block(block.id), reasons: review.reasons });
-        }
-    }
 }

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     study::{
-        record::{Code, Reason},
+        record::{Code, Edition, Reason},
         state::State,
     },
     text::{clip, join, pattern},
@@ -31,12 +31,15 @@ pub struct Grounds {
     pub years: Vec<i32>,
     /// The quantities of the passages as they are written there, for a refusal to show.
     written: Vec<String>,
+    /// Those that touch a character which could not be read.
+    doubtful: Vec<Quantity>,
     has_experiments: bool,
+    edition: Edition,
 }
 
 impl Grounds {
-    pub fn new(state: &State) -> Self {
-        let mut grounds = Self { has_experiments: !state.experiments.is_empty(), ..Self::default() };
+    pub fn new(state: &State, edition: Edition) -> Self {
+        let mut grounds = Self { has_experiments: !state.experiments.is_empty(), edition, ..Self::default() };
         grounds.add(&state.user_words());
         grounds.written.clear();
         grounds
@@ -57,6 +60,9 @@ impl Grounds {
                 quantity.span.start > head_end && quantity.own_unit.is_none() && beside_number
             };
             found.iter_mut().filter(is_cell).for_each(|cell| cell.units.push(unit.clone()));
+        }
+        if self.edition >= Edition::Second {
+            self.doubtful.extend(found.extract_if(.., |quantity| touches_unread_character(quantity, &plain.text)));
         }
         let values = found.iter().filter(|quantity| quantity.form == Form::Value);
         self.written.extend(values.map(|quantity| written(quantity, &plain)));
@@ -117,6 +123,14 @@ impl Grounds {
     }
 
     fn refusal(&self, quantity: &Quantity, plain: &Plain) -> Reason {
+        if self.doubtful.iter().any(|doubtful| nearly_equal(doubtful.value.abs(), quantity.value.abs())) {
+            let message = format!(
+                "In its passage, \"{}\" touches a character that could not be read (�), which may be a sign, a digit or \
+                 a unit. Quote another passage, or attach a better copy.",
+                written(quantity, plain)
+            );
+            return Reason::new(Code::DoubtfulNumber, message);
+        }
         let known = match &self.written[..] {
             [] => String::new(),
             all => format!(" The passages have {}.", clip(&join(all, "; "), 200)),
@@ -137,6 +151,15 @@ impl Grounds {
             format!("\"{}\" is in none of the evidence.{known} {advice}", written(quantity, plain)),
         )
     }
+}
+
+/// Such a character may be the number's sign, its power, or a part of its unit.
+fn touches_unread_character(quantity: &Quantity, text: &str) -> bool {
+    let (lead, rest) = (before(text, quantity.span.start), &text[quantity.span.end..]);
+    text.contains(char::REPLACEMENT_CHARACTER)
+        && (pattern!(r"\x{FFFD}\s?$").is_match(lead)
+            || text[quantity.span.clone()].contains(char::REPLACEMENT_CHARACTER)
+            || pattern!(r"^\s?[^\s\x{FFFD}]{0,3}\x{FFFD}").is_match(rest))
 }
 
 const STAND_IN_DIGITS: &str = ".73046875";
@@ -229,6 +252,6 @@ fn written(quantity: &Quantity, plain: &Plain) -> String {
 /// Whether text that no auditor has judged, such as a label, obeys the number rule and cites nothing.
 pub fn is_printable(text: &str, state: &State) -> bool {
     !text.contains("{{")
-        && Grounds::new(state).judge(text, &[], Register::Prose).is_empty()
+        && Grounds::new(state, Edition::CURRENT).judge(text, &[], Register::Prose).is_empty()
         && super::attribution::judge(text, &state.user_words()).is_empty()
 }

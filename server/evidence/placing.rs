@@ -24,7 +24,7 @@ pub fn offer_block(
         sources: vec![],
         review: Review::default(),
     };
-    let block = Gate { state: &draft.state, source_texts }.block(block);
+    let block = Gate::new(&draft.state, source_texts).block(block);
     draft.push(Change::Block(Box::new(block.clone())));
     block
 }

@@ -42,7 +42,7 @@ fn state(passage: &str) -> State {
 }
 
 fn with_gate<T>(passage: &str, act: impl FnOnce(Gate) -> T) -> T {
-    act(Gate { state: &state(passage), source_texts: &SourceTexts::new(Folder::open(&std::env::temp_dir()).unwrap()) })
+    act(Gate::new(&state(passage), &SourceTexts::new(Folder::open(&std::env::temp_dir()).unwrap())))
 }
 
 fn judged(passage: &str, text: &str, checks: &[&str]) -> Claim {
@@ -296,8 +296,7 @@ fn markup_that_prints_as_nothing_cannot_join_numbers() {
     let outcome = |text: &str| {
         let content = json!({"kind": "paragraph", "text": text});
         let block = json!({"id": "B1", "section": "results", "content": content, "claims": [], "experiments": [], "sources": [], "review": {}});
-        code(&Gate { state: &state, source_texts: &source_texts }.block(serde_json::from_value(block).unwrap()).review)
-            .to_owned()
+        code(&Gate::new(&state, &source_texts).block(serde_json::from_value(block).unwrap()).review).to_owned()
     };
     assert_eq!(outcome("{{C1}}, and the flux is {{E1.flux}} [C1]."), "");
     for text in ["It is - [C1]{{E1.flux}}.", "{{E1.flux}} [C1]e3", "{{C1}}e3", "{{C1}} million", "{{C1}} [C1] percent"]

@@ -121,6 +121,11 @@ impl Workbench {
         })
     }
 
+    /// What a job waits for on the cluster, if anything.
+    pub fn news_of(&self, folder: &Folder, job: &Job) -> Option<String> {
+        self.0.slurm.as_ref()?.queue(folder, job).news()
+    }
+
     /// Ends a job on the cluster. A local one ends when its future is dropped.
     pub async fn cancel_job(&self, folder: &Folder, job: &Job) {
         if let Some(slurm) = &self.0.slurm {

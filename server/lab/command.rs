@@ -130,6 +130,7 @@ pub struct NewProject {
     pub max_usd: Option<f64>,
     pub max_tokens: Option<u64>,
     pub stall_limit: Option<u32>,
+    pub parallel_stages: Option<u32>,
     /// A value of the form's own, so that sending it twice creates one project.
     pub form: Option<String>,
 }
@@ -139,13 +140,19 @@ pub enum Refusal {
     NotFound(String),
     /// The project's status, or somebody else's edit, forbids it.
     Conflict(String),
+    /// The model, TeX or the sandbox is not there to run it with.
+    Unready(String),
     Invalid(String),
     Failed(String),
 }
 
 impl std::fmt::Display for Refusal {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let (Self::NotFound(message) | Self::Conflict(message) | Self::Invalid(message) | Self::Failed(message)) = self;
+        let (Self::NotFound(message)
+        | Self::Conflict(message)
+        | Self::Unready(message)
+        | Self::Invalid(message)
+        | Self::Failed(message)) = self;
         f.write_str(message)
     }
 }

@@ -10,11 +10,8 @@ use crate::{
     demo::{self, STUDY},
     library,
     runtime::blocking,
-    store::{
-        derived, edits,
-        folder::Folder,
-        ledger::{Row, Writer},
-    },
+    settings::provider_of,
+    store::{derived, edits, folder::Folder, ledger::Writer},
     study::{
         record::{Budget, Change, Created, Event, Options, ProjectId, REPLAY, Record},
         state::{State, constitution, plan},
@@ -24,10 +21,13 @@ use crate::{
 
 const MAX_TITLE_CHARACTERS: usize = 300;
 const MAX_QUESTION_CHARACTERS: usize = 20_000;
+/// A local server answers one call at a time, and these providers many.
+const HOSTED_LANES: u32 = 4;
 const FOLDERS: [&str; 4] = ["data", "lib", "skills", "papers/fundamental"];
 
 impl NewProject {
-    fn checked(self) -> Result<Created, String> {
+    /// `model` is the Lab's.
+    fn checked(self, model: Option<&str>) -> Result<Created, String> {
         let (title, question) = (
             one_line(&self.title.replace(char::is_control, " ")),
             self.question.unwrap_or_default().trim().replace("\r\n", "\n"),
@@ -47,15 +47,12 @@ impl NewProject {
         let (max_usd, stall_limit) =
             (self.max_usd.unwrap_or(default.max_usd), self.stall_limit.unwrap_or(default.stall_limit));
         let budget = Budget { min_stages, max_stages, max_usd, max_tokens: self.max_tokens, stall_limit, ..default };
-        budget.validate()?;
-        let id = ProjectId::generate(&title, Timestamp::now());
-        Ok(Created {
-            id,
-            title,
-            question,
-            options: Options { budget, ..Options::default() },
-            form: self.form.filter(|form| !form.is_empty()),
-        })
+        let is_hosted = model.is_some_and(|name| ["anthropic", "openai"].contains(&provider_of(name)));
+        let parallel_stages = self.parallel_stages.unwrap_or(if is_hosted { HOSTED_LANES } else { 1 });
+        let options = Options { budget, parallel_stages, ..Options::default() };
+        options.validate()?;
+        let id = ProjectId::generate(&title, Timestamp::now(), fastrand::u32(..));
+        Ok(Created { id, title, question, options, form: self.form.filter(|form| !form.is_empty()) })
     }
 }
 
@@ -71,9 +68,7 @@ fn write_folder(workspace: &Path, created: Created, constitution_text: String) -
     for event in
         [Event::Created(Box::new(created)), Event::Action { summary: "Constitution drafted".to_owned(), changes }]
     {
-        let (row, line) = Row::seal(&state, Timestamp::now(), event)?;
-        state.apply(row);
-        lines.extend(line);
+        lines.extend(state.append(Timestamp::now(), event)?);
     }
     Writer::open(&root, 0)?.append(&lines)?;
     edits::recover(&folder, &state)?;
@@ -85,7 +80,7 @@ fn write_folder(workspace: &Path, created: Created, constitution_text: String) -
 
 impl Lab {
     pub async fn create(&self, new: NewProject) -> Result<Project, Refusal> {
-        self.create_from(new.checked().map_err(Refusal::Invalid)?).await
+        self.create_from(new.checked(crate::model::chosen(&self.settings())).map_err(Refusal::Invalid)?).await
     }
 
     async fn create_from(&self, created: Created) -> Result<Project, Refusal> {
@@ -120,12 +115,12 @@ impl Lab {
             max_stages: Some(100),
             ..NewProject::default()
         };
-        let mut created = new.checked().map_err(Refusal::Invalid)?;
+        let mut created = new.checked(None).map_err(Refusal::Invalid)?;
         created.options.model = Some(REPLAY.to_owned());
         let project = self.create_from(created).await?;
-        let held = project.clone();
-        let holding = self.0.shared.runtime.spawn(async move { held.hold().await });
-        let holder = holding.await.map_err(anyhow::Error::from)??.context("another process took the new project")?;
+        let to_hold = project.clone();
+        let holding = self.0.shared.runtime.spawn(async move { to_hold.hold().await });
+        let held = holding.await.map_err(anyhow::Error::from)??.context("another process took the new project")?;
         for name in &STUDY.sources {
             let copy = blocking(move || -> Result<_> {
                 let copy = tempfile::NamedTempFile::new()?;
@@ -134,8 +129,8 @@ impl Lab {
             })
             .await?;
             let (ingested, folder) = (library::ingest(copy.path(), name).await?, project.folder().clone());
-            holder
-                .act("Attached the example's own note", move |draft| {
+            held.actions
+                .take("Attached the example's own note", move |draft, _| {
                     for attached in library::attach(&folder, draft, ingested, None)? {
                         let record = draft
                             .state

@@ -1,17 +1,14 @@
 //! The open projects of one process: commands in, states out.
 
-mod actions;
 mod command;
+mod commands;
+mod connections;
 mod create;
-mod experiment_actions;
-mod holder;
-mod jobs;
-mod library_actions;
+mod held;
 mod project;
-mod rendering;
+pub mod reply;
 mod runner;
 mod socket;
-mod status;
 mod tending;
 
 use std::{
@@ -24,6 +21,7 @@ use std::{
 use anyhow::Result;
 pub use command::{Command, NewProject, Refusal, Upload};
 pub use project::Project;
+pub use reply::Reply;
 use serde_json::{Value, json};
 use tokio::{
     runtime::Handle,
@@ -31,20 +29,17 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-pub use crate::store::journal::Heartbeat;
+pub use crate::store::journal::{Heartbeat, Lane};
 use crate::{
     experiment::Workbench,
     library::Providers,
     model::Model,
-    runtime::{block_in_place, blocking, lock},
+    runtime::{block_in_place, lock},
     settings::Settings,
     setup::{self, Check},
     stage::Services,
-    store::{derived, ledger},
-    study::{
-        record::{ProjectId, Role},
-        state::State,
-    },
+    store::{ledger, reports::StatusReport},
+    study::{record::ProjectId, state::State},
 };
 
 pub struct Estimate {
@@ -86,6 +81,8 @@ struct Inner {
     projects: Mutex<BTreeMap<ProjectId, Arc<OnceCell<Project>>>>,
     creating: tokio::sync::Mutex<()>,
     checks: Mutex<Option<(Instant, Vec<Check>)>>,
+    /// When a model was last connected, and what its test call showed.
+    last_connected: Mutex<Option<(Instant, String)>>,
 }
 
 #[derive(Clone)]
@@ -108,6 +105,7 @@ impl Lab {
             projects: Mutex::default(),
             creating: Default::default(),
             checks: Mutex::default(),
+            last_connected: Mutex::default(),
         };
         Ok(Self(Arc::new(inner)))
     }
@@ -160,12 +158,6 @@ impl Lab {
         &self.0.shared.services.workbench
     }
 
-    /// The models that would work on the project and have no known price.
-    pub fn unpriced_models(&self, state: &State) -> BTreeSet<String> {
-        let models = Role::ALL.iter().filter_map(|role| self.0.shared.services.model(state, Some(*role)).ok());
-        models.filter(|model| model.price().is_none()).map(|model| model.name).collect()
-    }
-
     pub fn model(&self, state: &State) -> Option<Model> {
         self.0.shared.services.model(state, None).ok()
     }
@@ -186,34 +178,6 @@ impl Lab {
         let checks = setup::doctor(&self.settings()).await;
         *lock(&self.0.checks) = Some((Instant::now(), checks.clone()));
         checks
-    }
-
-    pub async fn connect_model(
-        &self,
-        model: &str,
-        url: &str,
-        key: &str,
-        context: &str,
-        price: &str,
-    ) -> Result<(), Refusal> {
-        let known = self.settings();
-        // The form never shows the key, so an empty field keeps it, but only for the same server.
-        let provider = |name: &str| name.trim().split('/').next().map(str::to_owned);
-        let same_server = known.get("MODEL").and_then(provider) == provider(model)
-            && known.get("MODEL_URL").unwrap_or_default() == url.trim();
-        let key = if key.trim().is_empty() && same_server { known.get("MODEL_KEY").unwrap_or_default() } else { key };
-        let settings = known.with_connection([model, url, key, context, price]);
-        if let Some(name) = crate::model::chosen(&settings) {
-            let model = Model::connect(&settings, name).map_err(|error| Refusal::Invalid(format!("{error:#}")))?;
-            model.probe().await.map_err(Refusal::Invalid)?;
-        }
-        let saved = settings.clone();
-        if let Err(error) = blocking(move || saved.save_connection()).await {
-            tracing::warn!("the model is connected until the Lab stops, but could not be saved: {error:#}");
-        }
-        self.0.shared.services.reconnect(settings);
-        self.check_again().await;
-        Ok(())
     }
 
     fn folder_names(&self) -> Vec<String> {
@@ -247,7 +211,7 @@ impl Lab {
     /// The status object of each, with the fixed fields and `error` for one that cannot be opened.
     pub async fn statuses(&self) -> Vec<Value> {
         let status = |(id, opened): (String, Result<Project, Refusal>)| match opened {
-            Ok(project) => derived::status(&project.state()),
+            Ok(project) => json!(StatusReport::of(&project.state())),
             Err(refusal) => json!({
                 "id": id, "title": "", "status": "failed", "stage": 0, "phase_counts": {}, "spent_usd": 0,
                 "error": refusal.to_string(),

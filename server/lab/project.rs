@@ -1,22 +1,22 @@
 //! A project as a process sees it: held here, or followed through its ledger while another process holds it.
 
 use std::{
+    os::unix::fs::MetadataExt,
     path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use anyhow::Result;
-use serde_json::Value;
 use tokio::sync::{Mutex, MutexGuard, watch};
 
 use super::{
-    Command, Duty, Heartbeat, Refusal, Shared,
-    holder::{Claim, HeldProject},
-    socket, status, tending,
+    Command, Duty, Heartbeat, Refusal, Reply, Shared, commands,
+    held::{Handles, HeldProject, LedgerLock, status},
+    runner, socket, tending,
 };
 use crate::{
     library::SourceTexts,
@@ -27,7 +27,7 @@ use crate::{
         ledger::{self, Replay},
     },
     study::{
-        record::{ProjectId, Status},
+        record::{ProjectId, Status, StatusChange},
         state::State,
     },
 };
@@ -37,16 +37,23 @@ const HANDOVER: Duration = Duration::from_secs(30);
 
 enum Access {
     Followed(Box<Replay>),
+    /// The ledger could not be read, and is not read again until its file changes.
+    Damaged(FileStamp),
     Held(Arc<HeldProject>),
+}
+
+/// Inode, size and time of modification.
+type FileStamp = Option<(u64, u64, Option<SystemTime>)>;
+
+/// Blocks.
+fn stamp_of_ledger(folder: &Folder) -> FileStamp {
+    folder.path(ledger::FILE).metadata().ok().map(|found| (found.ino(), found.len(), found.modified().ok()))
 }
 
 struct Inner {
     shared: Arc<Shared>,
     id: ProjectId,
-    folder: Folder,
-    source_texts: SourceTexts,
-    journal: Journal,
-    published: watch::Sender<Arc<State>>,
+    handles: Handles,
     access: Mutex<Access>,
     is_gone: AtomicBool,
 }
@@ -61,7 +68,7 @@ fn catch_up(replay: &mut Replay, folder: &Folder, id: &ProjectId) -> Result<()> 
     if replay.bytes == 0 || has_shrunk || replay.catch_up(folder.root(), |_| ()).is_err() {
         *replay = Replay::of(folder.root())?;
     }
-    replay.state.id = id.clone();
+    replay.state = replay.state.named(id.clone());
     Ok(())
 }
 
@@ -86,9 +93,9 @@ impl Project {
         })
         .await?;
         let (source_texts, journal) = (SourceTexts::new(folder.clone()), Journal::new(shared.changes.clone()));
-        let (published, access) = (watch::Sender::new(Arc::new(shown)), Mutex::new(Access::Followed(Box::new(replay))));
-        let is_gone = AtomicBool::new(false);
-        let project = Self(Arc::new(Inner { shared, id, folder, source_texts, journal, published, access, is_gone }));
+        let handles = Handles { folder, source_texts, journal, published: watch::Sender::new(Arc::new(shown)) };
+        let access = Mutex::new(Access::Followed(Box::new(replay)));
+        let project = Self(Arc::new(Inner { shared, id, handles, access, is_gone: AtomicBool::new(false) }));
         if project.0.shared.duty != Duty::Command {
             project.0.shared.runtime.spawn(tending::tend(project.clone(), project.0.shared.clone()));
         }
@@ -96,23 +103,23 @@ impl Project {
     }
 
     pub fn state(&self) -> Arc<State> {
-        self.0.published.borrow().clone()
+        self.0.handles.published.borrow().clone()
     }
 
     pub fn subscribe(&self) -> watch::Receiver<Arc<State>> {
-        self.0.published.subscribe()
+        self.0.handles.published.subscribe()
     }
 
     pub fn folder(&self) -> &Folder {
-        &self.0.folder
+        &self.0.handles.folder
     }
 
     pub fn source_texts(&self) -> &SourceTexts {
-        &self.0.source_texts
+        &self.0.handles.source_texts
     }
 
     pub fn heartbeat(&self) -> Heartbeat {
-        self.0.journal.heartbeat()
+        self.0.handles.journal.heartbeat()
     }
 
     /// Whether its folder had been removed when last looked for.
@@ -124,23 +131,23 @@ impl Project {
     /// that out by itself, and stops.
     async fn access(&self) -> MutexGuard<'_, Access> {
         let mut access = self.0.access.lock().await;
-        if let Access::Held(holder) = &*access
+        if let Access::Held(held) = &*access
             && self.state().status.status != Status::Running
-            && holder.recorder.check_ledger().await.is_err()
+            && held.recorder.check_ledger().await.is_err()
         {
-            holder.end_tasks().await;
+            held.end_tasks().await;
             *access = Access::Followed(Box::default());
         }
         access
     }
 
-    pub async fn send(&self, command: Command) -> Result<Value, Refusal> {
+    pub async fn send(&self, command: Command) -> Result<Reply, Refusal> {
         let (project, began) = (self.clone(), Instant::now());
         // A command runs to its end even if whoever sent it goes away.
         let sending = self.0.shared.runtime.spawn(async move {
             loop {
-                if let Some(holder) = project.hold().await? {
-                    return holder.execute(command).await;
+                if let Some(held) = project.hold().await? {
+                    return commands::execute(&held, command).await;
                 }
                 if let Some(answer) = socket::forward(project.folder(), &command).await {
                     project.refresh().await?;
@@ -161,64 +168,82 @@ impl Project {
     pub(super) async fn hold(&self) -> Result<Option<Arc<HeldProject>>> {
         let mut access = self.access().await;
         let mut replay = match &*access {
-            Access::Held(holder) => return Ok(Some(holder.clone())),
+            Access::Held(held) => return Ok(Some(held.clone())),
             // A Lab may have followed the ledger for weeks, so it checks the whole again before it writes.
             Access::Followed(_) if self.0.shared.duty == Duty::Serve => Replay::default(),
             Access::Followed(replay) => Replay::clone(replay),
+            Access::Damaged(_) => Replay::default(),
         };
         anyhow::ensure!(!self.0.shared.closing.is_cancelled(), "Warrant is stopping");
-        let (folder, id) = (self.0.folder.clone(), self.0.id.clone());
+        let (folder, id) = (self.0.handles.folder.clone(), self.0.id.clone());
         let taken = blocking(move || -> Result<_> {
-            let Some(claim) = Claim::take(&folder)? else { return Ok(None) };
+            let Some(lock) = LedgerLock::take(&folder)? else { return Ok(None) };
             catch_up(&mut replay, &folder, &id)?;
-            Ok(Some((claim, replay)))
+            Ok(Some((socket::Listener::bind(&lock)?, lock, replay)))
         });
-        let Some((claim, replay)) = taken.await? else { return Ok(None) };
-        let Inner { shared, folder, source_texts, journal, published, .. } = &*self.0;
-        let holder = HeldProject::start(
-            shared.clone(),
-            folder.clone(),
-            source_texts.clone(),
-            journal.clone(),
-            published.clone(),
-            claim,
-            replay,
-        )
-        .await?;
-        *access = Access::Held(holder.clone());
-        Ok(Some(holder))
+        let Some((listener, lock, replay)) = taken.await? else { return Ok(None) };
+        let held = HeldProject::start(self.0.shared.clone(), self.0.handles.clone(), lock, replay).await?;
+        held.tasks.spawn(listener.serve(held.clone()));
+        if held.shared.duty != Duty::Command {
+            held.tasks.spawn(runner::run(held.clone()));
+        }
+        *access = Access::Held(held.clone());
+        Ok(Some(held))
     }
 
-    /// Reads what another process has written. Gives the holder if that is this process.
+    /// Reads what another process has written. Gives the held project if the holder is this process.
     pub(super) async fn refresh(&self) -> Result<Option<Arc<HeldProject>>> {
         let mut access = self.access().await;
-        let mut replay = match &*access {
-            Access::Held(holder) => return Ok(Some(holder.clone())),
-            Access::Followed(replay) => replay.clone(),
+        let (replay, damaged_at) = match &*access {
+            Access::Held(held) => return Ok(Some(held.clone())),
+            Access::Followed(replay) => (replay.clone(), None),
+            Access::Damaged(stamp) => (Box::default(), Some(*stamp)),
         };
         let project = self.0.clone();
-        *access = Access::Followed(
-            blocking(move || -> Result<_> {
-                let before = replay.bytes;
-                project.is_gone.store(!project.folder.path(ledger::FILE).exists(), Ordering::Relaxed);
-                catch_up(&mut replay, &project.folder, &project.id)?;
-                if replay.bytes != before {
-                    project.published.send_replace(Arc::new(status::as_found(&project.folder, &replay.state)));
-                    project.journal.announce();
+        let (next, outcome) = blocking(move || {
+            let stamp = stamp_of_ledger(&project.handles.folder);
+            project.is_gone.store(stamp.is_none(), Ordering::Relaxed);
+            if damaged_at == Some(stamp) {
+                return (Access::Damaged(stamp), Ok(()));
+            }
+            match project.follow(replay) {
+                Ok(replay) => (Access::Followed(replay), Ok(())),
+                Err(error) => {
+                    let failed = StatusChange::to(Status::Failed, format!("{error:#}."));
+                    project.handles.published.send_modify(|state| *state = Arc::new(state.shown_with(failed)));
+                    project.handles.journal.touch();
+                    (Access::Damaged(stamp), Err(error))
                 }
-                if replay.state.status.status == Status::Running {
-                    project.journal.follow(&project.folder);
-                }
-                Ok(replay)
-            })
-            .await?,
-        );
-        Ok(None)
+            }
+        })
+        .await;
+        *access = next;
+        outcome.map(|()| None)
+    }
+
+    /// Whether its ledger could not be read when it last changed.
+    pub(super) async fn is_damaged(&self) -> bool {
+        matches!(*self.0.access.lock().await, Access::Damaged(_))
     }
 
     pub(super) async fn close(&self) {
-        if let Access::Held(holder) = &*self.0.access.lock().await {
-            holder.close().await;
+        if let Access::Held(held) = &*self.0.access.lock().await {
+            held.close().await;
         }
+    }
+}
+
+impl Inner {
+    /// Publishes the rows that are new. Blocks.
+    fn follow(&self, mut replay: Box<Replay>) -> Result<Box<Replay>> {
+        let Handles { folder, journal, published, .. } = &self.handles;
+        let before = replay.bytes;
+        catch_up(&mut replay, folder, &self.id)?;
+        if replay.bytes != before {
+            published.send_replace(Arc::new(status::as_found(folder, &replay.state)));
+            journal.touch();
+        }
+        journal.follow(folder, replay.state.status.status == Status::Running);
+        Ok(replay)
     }
 }

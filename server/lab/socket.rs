@@ -18,8 +18,8 @@ use tokio::{
 };
 
 use super::{
-    Command, Duty, Refusal,
-    holder::{Claim, HeldProject},
+    Command, Duty, Refusal, Reply, commands,
+    held::{HeldProject, LedgerLock},
 };
 use crate::{
     runtime::blocking,
@@ -56,18 +56,18 @@ pub struct Listener {
 
 impl Listener {
     /// Blocks.
-    pub fn bind(claim: &Claim) -> Result<Self> {
-        let path = address(&claim.0.metadata()?)?;
+    pub fn bind(lock: &LedgerLock) -> Result<Self> {
+        let path = address(&lock.0.metadata()?)?;
         // A holder that was killed has left its socket behind.
         let _ = std::fs::remove_file(&path);
         let socket = UnixListener::bind(&path).with_context(|| format!("cannot listen at {}", path.display()))?;
         Ok(Self { socket, path })
     }
 
-    pub async fn serve(self, holder: Arc<HeldProject>) {
-        while let Some(accepted) = holder.closing.run_until_cancelled(self.socket.accept()).await {
+    pub async fn serve(self, held: Arc<HeldProject>) {
+        while let Some(accepted) = held.closing.run_until_cancelled(self.socket.accept()).await {
             match accepted {
-                Ok((stream, _)) => drop(holder.tasks.spawn(answer(stream, holder.clone()))),
+                Ok((stream, _)) => drop(held.tasks.spawn(answer(stream, held.clone()))),
                 Err(_) => tokio::time::sleep(std::time::Duration::from_millis(100)).await,
             }
         }
@@ -80,19 +80,16 @@ async fn read_line(stream: &mut UnixStream) -> std::io::Result<String> {
     BufReader::new(stream.take(MAX_LINE_BYTES)).read_line(&mut line).await.map(|_| line)
 }
 
-async fn answer(mut stream: UnixStream, holder: Arc<HeldProject>) -> Result<()> {
-    let _serving = holder.shared.serving.try_read()?;
+async fn answer(mut stream: UnixStream, held: Arc<HeldProject>) -> Result<()> {
+    let _serving = held.shared.serving.try_read()?;
     stream.write_all(b"\n").await?;
     let outcome = match serde_json::from_str(&read_line(&mut stream).await?) {
-        Ok(command @ (Command::Run { .. } | Command::Resume)) if holder.shared.duty == Duty::Serve => {
-            holder.execute(command).await.map_err(|refusal| match refusal {
-                Refusal::Conflict(why) if why.contains("WARRANT_") => {
-                    Refusal::Conflict(format!("a Lab holds the project, so the Lab's settings apply: {why}"))
-                }
-                other => other,
-            })
-        }
-        Ok(command) => holder.execute(command).await,
+        Ok(command) => commands::execute(&held, command).await.map_err(|refusal| match refusal {
+            Refusal::Unready(why) if held.shared.duty == Duty::Serve => {
+                Refusal::Conflict(format!("a Lab holds the project, so the Lab's settings apply: {why}"))
+            }
+            other => other,
+        }),
         Err(error) => Err(Refusal::Invalid(format!(
             "the process that holds the project cannot read the command ({error}); restart it with this version"
         ))),
@@ -101,14 +98,17 @@ async fn answer(mut stream: UnixStream, holder: Arc<HeldProject>) -> Result<()> 
 }
 
 /// None if no holder took the command.
-pub async fn forward(folder: &Folder, command: &Command) -> Option<Result<Value, Refusal>> {
+pub async fn forward(folder: &Folder, command: &Command) -> Option<Result<Reply, Refusal>> {
     let ledger = folder.path(ledger::FILE);
     let path = blocking(move || address(&ledger.metadata().ok()?).ok()).await?;
     let mut stream = UnixStream::connect(path).await.ok()?;
     tokio::time::timeout(GREETING, stream.read_u8()).await.ok()?.ok()?;
     let exchange = async {
         stream.write_all(format!("{}\n", serde_json::to_string(command)?).as_bytes()).await?;
-        anyhow::Ok(serde_json::from_str(&read_line(&mut stream).await?)?)
+        anyhow::Ok(match serde_json::from_str::<Result<Value, Refusal>>(&read_line(&mut stream).await?)? {
+            Ok(json) => Ok(Reply::from_json(command, json)?),
+            Err(refusal) => Err(refusal),
+        })
     };
     let lost =
         "the process that holds the project stopped before it answered; look at `warrant status`, then try again";

@@ -1,4 +1,4 @@
-//! What a Lab does for a project between commands: follow it, take it up, and resume it when that is due.
+//! What a Lab, or `warrant run`, does for a project between commands: follow it, take it up, and resume it when that is due.
 
 use std::{
     sync::Arc,
@@ -7,8 +7,14 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Duty, Project, Shared, library_actions::unrecorded_files, status::is_reopened};
-use crate::{runtime::blocking, study::record::Status};
+use super::{
+    Duty, Project, Shared,
+    held::{HeldProject, intake::unrecorded_files, status::is_reopened},
+};
+use crate::{
+    runtime::blocking,
+    study::{record::Status, state::State},
+};
 
 const INTERVAL: Duration = Duration::from_millis(400);
 const FIRST_RETRY: Duration = Duration::from_secs(15);
@@ -35,37 +41,58 @@ pub(super) async fn tend(project: Project, shared: Arc<Shared>) {
     }
 }
 
+impl Retry {
+    /// Whether the project has waited long enough since it failed.
+    fn is_due(&mut self, state: &State) -> bool {
+        if state.stage_count() != self.stage {
+            self.wait = FIRST_RETRY;
+            self.stage = state.stage_count();
+        }
+        self.failed_since = state.status.transient.then(|| self.failed_since.unwrap_or_else(Instant::now));
+        let wait = self.wait.max(Duration::from_secs(state.status.retry_after).min(LONGEST_ASKED_WAIT));
+        self.failed_since.is_some_and(|since| since.elapsed() >= wait)
+    }
+
+    async fn resume(&mut self, held: &HeldProject) -> Result<()> {
+        self.wait = LONGEST_RETRY.min(self.wait * 2);
+        self.failed_since = None;
+        let left = held.state().status.pause_at.map(|stage| stage.saturating_sub(self.stage));
+        held.status.set_running("resume", |status| status == Status::Failed, left).await
+    }
+}
+
 async fn look(project: &Project, duty: Duty, retry: &mut Retry) -> Result<()> {
     let held = project.refresh().await?;
+    if project.is_damaged().await {
+        return Ok(());
+    }
     let (folder, state) = (project.folder().clone(), project.state());
-    let is_running = state.status.status == Status::Running;
-    if duty != Duty::Serve || is_running {
+    if state.status.status == Status::Running {
         // If the process that ran the project has gone, this one carries on.
-        return if is_running && held.is_none() { project.hold().await.map(drop) } else { Ok(()) };
+        return if held.is_none() { project.hold().await.map(drop) } else { Ok(()) };
     }
-    if state.stage_count() != retry.stage {
-        (retry.wait, retry.stage) = (FIRST_RETRY, state.stage_count());
-    }
-    retry.failed_since = state.status.transient.then(|| retry.failed_since.unwrap_or_else(Instant::now));
-    let wait = retry.wait.max(Duration::from_secs(state.status.retry_after).min(LONGEST_ASKED_WAIT));
-    let retry_is_due = retry.failed_since.is_some_and(|since| since.elapsed() >= wait);
+    let may_go_on = !state.options.archived;
+    let retry_is_due = retry.is_due(&state) && may_go_on && (duty == Duty::Serve || state.status.outage);
     let has_jobs = !state.jobs.is_empty();
-    let (reopened, has_strays) =
-        blocking(move || (is_reopened(&folder, &state), !unrecorded_files(&folder, &state).is_empty())).await;
-    let wanted = retry_is_due || reopened || has_jobs || has_strays;
-    let Some(holder) = (if wanted { project.hold().await? } else { None }) else { return Ok(()) };
-    holder.take_in_strays().await?;
-    if holder.state().status.status == Status::Cancelled {
-        return holder.cancel_jobs().await;
+    let (reopened, has_copied_files) = match duty {
+        Duty::Serve => {
+            blocking(move || (may_go_on && is_reopened(&folder, &state), !unrecorded_files(&folder, &state).is_empty()))
+                .await
+        }
+        Duty::Run | Duty::Command if retry_is_due => (false, false),
+        Duty::Run | Duty::Command => return Ok(()),
+    };
+    let is_wanted = retry_is_due || reopened || has_jobs || has_copied_files;
+    let Some(held) = (if is_wanted { project.hold().await? } else { None }) else { return Ok(()) };
+    held.intake.take_in_copied_files().await?;
+    if held.state().status.status == Status::Cancelled {
+        return held.jobs.end_all().await;
     }
-    holder.attend_jobs();
+    held.jobs.attend();
     if retry_is_due {
-        (retry.wait, retry.failed_since) = (LONGEST_RETRY.min(retry.wait * 2), None);
-    }
-    if retry_is_due || reopened {
-        let left =
-            project.state().status.pause_at.filter(|_| retry_is_due).map(|stage| stage.saturating_sub(retry.stage));
-        holder.set_running("resume", |status| matches!(status, Status::Failed | Status::Complete), left).await?;
+        retry.resume(&held).await?;
+    } else if reopened {
+        held.status.set_running("resume", |status| status == Status::Complete, None).await?;
     }
     Ok(())
 }

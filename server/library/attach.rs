@@ -26,7 +26,7 @@ use crate::{
 
 const PAPERS: &str = "papers/fundamental";
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, serde::Deserialize)]
 pub struct Attached {
     pub source: SourceId,
     pub title: String,

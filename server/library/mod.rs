@@ -11,7 +11,7 @@ mod pdf;
 mod providers;
 mod source_texts;
 
-pub use attach::{attach, rematch};
+pub use attach::{Attached, attach, rematch};
 pub use catalogue::{add_record, find_source, request_paper};
 pub use index::terms;
 pub use ingest::ingest;

@@ -29,9 +29,6 @@ pub fn system(request: &Request) -> String {
 }
 
 fn shape(schema: &Value) -> String {
-    if let Some(constant) = schema.get("const") {
-        return constant.to_string();
-    }
     if let Some(values) = schema["enum"].as_array() {
         return join(values, "|");
     }
@@ -120,7 +117,7 @@ fn written(reply: &Reply) -> String {
 /// Moves thinking and calls out of the reply's text, and gives every call an ID of its own.
 pub fn normalise(reply: &mut Reply, request: &Request) {
     separate_thinking(reply);
-    if reply.refusal.is_some() {
+    if reply.refusal.is_some() || reply.unparsed.is_some() {
         reply.calls.clear();
     } else if reply.calls.is_empty()
         && !request.tools.is_empty()

@@ -6,8 +6,8 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Failure, Message, Protocol, Reply, Request, ToolCall, ToolResult, Usage,
-    exchange::{append, items, string},
+    Answer, Description, Failure, Message, Protocol, Reply, Request, ToolCall, ToolResult, Tuning, Usage,
+    exchange::{append, items, string, tokens},
     http::{Decoder, Endpoint},
 };
 
@@ -20,24 +20,44 @@ pub struct Anthropic {
 }
 
 impl Protocol for Anthropic {
-    fn ask<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Answer, Failure>> {
-        Box::pin(async move { self.endpoint.post("messages", &body(&self.model, request), Blocks::default()).await })
+    fn ask<'a>(&'a self, request: &'a Request, tuning: &'a Tuning) -> BoxFuture<'a, Result<Answer, Failure>> {
+        Box::pin(
+            async move { self.endpoint.post("messages", &body(&self.model, request, tuning), Blocks::default()).await },
+        )
     }
 
-    fn probe(&self) -> BoxFuture<'_, Result<(), String>> {
-        Box::pin(async move { self.endpoint.models().await.map(drop) })
+    fn describe(&self) -> BoxFuture<'_, Result<Description, Failure>> {
+        Box::pin(async move {
+            let (description, mut entry) = self.endpoint.models(&self.model).await?;
+            if entry["max_input_tokens"].is_null() {
+                // The list has neither aliases nor its later pages.
+                let path = self.endpoint.below_base(&format!("models/{}", self.model));
+                entry = self.endpoint.get(&path).await.unwrap_or_default();
+            }
+            Ok(Description {
+                context: tokens(&entry["max_input_tokens"]),
+                output: tokens(&entry["max_tokens"]),
+                ..description
+            })
+        })
     }
 }
 
-/// Sets no temperature, thinking or tool choice: each is refused by some current model.
-pub fn body(model: &str, request: &Request) -> Value {
+/// Sets no temperature or tool choice: each is refused by some current model.
+pub fn body(model: &str, request: &Request, tuning: &Tuning) -> Value {
     // One cache point serves every stage of a role, and the other the next turn of this stage.
     let cached = json!({"type": "ephemeral"});
     let mut turns = turns(request);
     if let Some(block) = turns.last_mut().and_then(|(_, blocks)| blocks.last_mut()).and_then(Value::as_object_mut) {
         block.insert("cache_control".into(), cached.clone());
     }
-    let mut body = json!({"model": model, "max_tokens": request.max_output, "stream": true});
+    let mut body = json!({"model": model, "max_tokens": tuning.max_output, "stream": true});
+    if tuning.wants_summary {
+        body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
+    }
+    if let Some(effort) = &tuning.effort {
+        body["output_config"] = json!({"effort": effort});
+    }
     if !request.tools.is_empty() {
         let tools = request.tools.iter();
         body["tools"] = tools
@@ -113,7 +133,7 @@ pub struct Blocks {
     blocks: BTreeMap<u64, (Value, String)>,
     usage: Option<Usage>,
     stop_reason: String,
-    refusal_category: String,
+    refusal_details: String,
     stopped: bool,
 }
 
@@ -137,7 +157,8 @@ impl Blocks {
     fn note_stop(&mut self, holder: &Value) {
         if let Some(reason) = holder["stop_reason"].as_str() {
             self.stop_reason = reason.to_owned();
-            self.refusal_category = string(&holder["stop_details"]["category"]).to_owned();
+            let details = ["category", "explanation"].map(|field| string(&holder["stop_details"][field]));
+            self.refusal_details = crate::text::join(details.iter().filter(|detail| !detail.is_empty()), ": ");
         }
     }
 
@@ -178,7 +199,7 @@ impl Decoder for Blocks {
                 self.note_stop(&event["delta"]);
             }
             "message_stop" => self.stopped = true,
-            "error" => return Err(Failure::reported(None, &event)),
+            "error" => return Err(Failure::reported(None, &event).after_output(!self.blocks.is_empty())),
             _ => {}
         }
         Ok(self.stopped)
@@ -190,15 +211,15 @@ impl Decoder for Blocks {
         }
         let mut reply = Reply::default();
         match self.stop_reason.as_str() {
-            "refusal" if self.refusal_category.is_empty() => reply.refusal = Some("no reason given".into()),
-            "refusal" => reply.refusal = Some(self.refusal_category),
-            "schema_enforcement_failed" => {}
+            "refusal" if self.refusal_details.is_empty() => reply.refusal = Some("no reason given".into()),
+            "refusal" => reply.refusal = Some(self.refusal_details),
+            "schema_enforcement_failed" => reply.unparsed = Some("it did not fit its tool's schema".into()),
             reason => {
                 reply = assemble(self.blocks);
                 reply.cut_off = matches!(reason, "max_tokens" | "model_context_window_exceeded");
             }
         }
-        Ok(Answer { reply, usage: self.usage, usd: None })
+        Ok(Answer { reply, usage: self.usage, ..Answer::default() })
     }
 }
 

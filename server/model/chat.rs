@@ -6,10 +6,10 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Failure, Message, Protocol, Reply, Request, ToolResult, Trouble, action,
+    Answer, Description, Failure, Message, Protocol, Reply, Request, ToolResult, Trouble, Tuning, action, chat_limits,
     chat_stream::{Chunks, ECHO},
     http::Endpoint,
-    ollama::{self, Window},
+    ollama::Window,
 };
 use crate::{runtime::lock, text::pattern};
 
@@ -37,7 +37,7 @@ struct Dialect {
 }
 
 impl Dialect {
-    fn adapted(self, failure: &Failure, has_tools: bool) -> Option<Self> {
+    fn adapted(self, failure: &Failure, has_tools: bool, tuning: &Tuning) -> Option<Self> {
         if failure.charged || !matches!(failure.trouble, Trouble::Rejected | Trouble::Busy) {
             return None;
         }
@@ -52,7 +52,7 @@ impl Dialect {
             next.max_completion_tokens = true;
         } else if said.contains("stream_options") && !self.no_stream_options {
             next.no_stream_options = true;
-        } else if said.contains("reasoning_effort") && !self.no_reasoning {
+        } else if said.contains("reasoning_effort") && tuning.effort.is_none() && !self.no_reasoning {
             next.no_reasoning = true;
         } else if said.contains("reasoning_content") && !self.echo_reasoning {
             next.echo_reasoning = true;
@@ -88,14 +88,14 @@ impl Chat {
     }
 
     /// A refused request costs nothing, so adapting to it is part of the same attempt.
-    async fn attempt(&self, request: &Request) -> Result<Answer, Failure> {
+    async fn attempt(&self, request: &Request, tuning: &Tuning) -> Result<Answer, Failure> {
         let mut dialect = *lock(&self.dialect);
         loop {
-            let body = self.body(request, dialect);
+            let body = self.body(request, tuning, dialect);
             if let Some(window) = &self.ollama {
                 window.admit(&body)?;
             }
-            match self.endpoint.post("chat/completions", &body, Chunks::default()).await {
+            match self.endpoint.post("chat/completions", &body, Chunks::new(self.ollama.is_some())).await {
                 Ok(answer) => {
                     *lock(&self.dialect) = dialect;
                     if let Some(window) = &self.ollama {
@@ -103,20 +103,22 @@ impl Chat {
                     }
                     return Ok(answer);
                 }
-                Err(failure) => dialect = dialect.adapted(&failure, !request.tools.is_empty()).ok_or(failure)?,
+                Err(failure) => {
+                    dialect = dialect.adapted(&failure, !request.tools.is_empty(), tuning).ok_or(failure)?
+                }
             }
         }
     }
 
-    fn body(&self, request: &Request, dialect: Dialect) -> Value {
+    fn body(&self, request: &Request, tuning: &Tuning, dialect: Dialect) -> Value {
         let mut body = json!({"model": self.model, "stream": true});
         let limit = if dialect.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
-        body[limit] = request.max_output.into();
+        body[limit] = tuning.max_output.into();
         if !dialect.no_stream_options {
             body["stream_options"] = json!({"include_usage": true});
         }
-        if dialect.no_reasoning {
-            body["reasoning_effort"] = "none".into();
+        if let Some(effort) = tuning.effort.as_deref().or(dialect.no_reasoning.then_some("none")) {
+            body["reasoning_effort"] = effort.into();
         }
         if self.ollama.is_some() {
             body["temperature"] = OLLAMA_TEMPERATURE.into();
@@ -148,15 +150,23 @@ impl Chat {
 }
 
 impl Protocol for Chat {
-    fn ask<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Answer, Failure>> {
-        Box::pin(self.attempt(request))
+    fn ask<'a>(&'a self, request: &'a Request, tuning: &'a Tuning) -> BoxFuture<'a, Result<Answer, Failure>> {
+        Box::pin(self.attempt(request, tuning))
     }
 
-    fn probe(&self) -> BoxFuture<'_, Result<(), String>> {
+    fn describe(&self) -> BoxFuture<'_, Result<Description, Failure>> {
         Box::pin(async move {
-            let listed = self.endpoint.models().await?;
-            // Other servers answer to names that they do not list.
-            if self.ollama.is_some() { ollama::require_pulled(&self.model, &listed) } else { Ok(()) }
+            let (description, entry) = self.endpoint.models(&self.model).await?;
+            if let Some(window) = &self.ollama {
+                let context = window.load(&self.endpoint, &self.model, !entry.is_null()).await;
+                return Ok(Description { context, ..description });
+            }
+            let limits = chat_limits::ask(&self.endpoint, description, &entry).await;
+            let mut dialect = lock(&self.dialect);
+            if limits.drops_tools && dialect.calls == Calls::Native {
+                dialect.calls = Calls::Schema;
+            }
+            Ok(limits.description)
         })
     }
 }

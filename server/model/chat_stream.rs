@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Answer, Failure, ToolCall, Usage,
+    Answer, Failure, ToolCall, Trouble, Usage,
     exchange::{append, items, string},
     http::Decoder,
 };
@@ -28,9 +28,15 @@ pub struct Chunks {
     echo: Map<String, Value>,
     has_choice: bool,
     finished: bool,
+    /// Ollama reports a call that it cannot parse only by ending its stream early.
+    is_ollama: bool,
 }
 
 impl Chunks {
+    pub fn new(is_ollama: bool) -> Self {
+        Self { is_ollama, ..Self::default() }
+    }
+
     fn take_delta(&mut self, delta: &Value) {
         let reply = &mut self.answer.reply;
         reply.text.push_str(string(&delta["content"]));
@@ -131,8 +137,11 @@ impl Decoder for Chunks {
     fn take(&mut self, event: Value) -> Result<bool, Failure> {
         let choice = &event["choices"][0];
         if let Some(holder) = [&event, choice].into_iter().find(|holder| !holder["error"].is_null()) {
-            return Err(Failure::reported(None, holder));
+            return Err(
+                Failure::reported(None, holder).after_output(self.answer.reply.size() > 0 || !self.calls.is_empty())
+            );
         }
+        self.is_ollama |= event["system_fingerprint"] == "fp_ollama";
         self.has_choice |= choice.is_object();
         self.take_usage(&event["usage"]);
         self.take_delta(if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] });
@@ -151,6 +160,12 @@ impl Decoder for Chunks {
     }
 
     fn finish(mut self, done: bool) -> Result<Answer, Failure> {
+        if self.is_ollama && self.has_choice && !done && !self.finished {
+            return Err(Failure::new(
+                Trouble::Unparsed,
+                "Ollama ended the reply early, as it does at a malformed call",
+            ));
+        }
         if !(self.has_choice && (done || self.finished)) {
             return Err(Failure::broken("it ended before it was complete"));
         }

@@ -1,7 +1,12 @@
 //! The `claude` command as a model, so that a subscription serves in place of a key.
 //! Its own tools are off, so a role can do only what Warrant dispatches.
 
-use std::{io, process::Stdio, time::Duration};
+use std::{
+    io,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
 
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
@@ -12,13 +17,14 @@ use tokio::{
 };
 
 use super::{
-    Answer, Failure, Protocol, Reply, Request, Trouble, Usage, action,
+    Answer, Description, Failure, Protocol, Reply, Request, Trouble, Tuning, Usage, action,
     anthropic::{Blocks, image_block, text_block},
     exchange::{items, string},
     http::{Decoder, MAX_STREAM_BYTES},
 };
 use crate::{
     runtime::blocking,
+    settings::data_folder,
     text::{join, pattern},
 };
 
@@ -47,9 +53,15 @@ impl Drop for ProcessGroup {
 }
 
 impl ClaudeCli {
-    fn command(&self, request: &Request) -> Command {
+    fn command(&self, tuning: &Tuning, system_file: &Path) -> Command {
         let mut command = Command::new(PROGRAM);
-        command.args(FLAGS.split_whitespace()).args(["--tools", "", "--system-prompt-file", SYSTEM_FILE]);
+        command.args(FLAGS.split_whitespace()).args(["--tools", "", "--system-prompt-file"]).arg(system_file);
+        if let Some(effort) = &tuning.effort {
+            command.args(["--effort", effort]);
+        }
+        if tuning.wants_summary {
+            command.args(["--thinking-display", "summarized"]);
+        }
         if !self.model.is_empty() {
             command.arg(format!("--model={}", self.model));
         }
@@ -58,23 +70,30 @@ impl ClaudeCli {
         }
         // Even without tools the CLI attaches any file that the prompt mentions as @path, and prompts quote papers.
         command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1").env("CLAUDE_CODE_MAX_RETRIES", "0");
-        command.env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", request.max_output.to_string());
+        command.env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", tuning.max_output.to_string());
+        // The API refuses a longer-lived cache point after our own.
+        command.env("CLAUDE_CODE_PROMPT_CACHE_TTL", "5m");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).kill_on_drop(true);
         crate::runtime::end_with_parent(command.as_std_mut());
         command
     }
 
-    async fn attempt(&self, request: &Request) -> Result<Answer, Failure> {
+    async fn attempt(&self, request: &Request, tuning: &Tuning) -> Result<Answer, Failure> {
         let system = action::system(request);
         let prepared = blocking(move || -> io::Result<_> {
             let folder = crate::scratch::Scratch::new()?;
             std::fs::write(folder.path().join(SYSTEM_FILE), system)?;
             let errors = std::fs::File::create(folder.path().join(ERROR_FILE))?;
+            std::fs::create_dir_all(working_folder())?;
             Ok((folder, errors))
         });
         let (folder, errors) = prepared.await.map_err(cannot_start)?;
-        let mut child =
-            self.command(request).current_dir(folder.path()).stderr(errors).spawn().map_err(cannot_start)?;
+        let mut child = self
+            .command(tuning, &folder.path().join(SYSTEM_FILE))
+            .current_dir(working_folder())
+            .stderr(errors)
+            .spawn()
+            .map_err(cannot_start)?;
         let _group = ProcessGroup(child.id());
         let (Some(mut input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
             return Err(Failure::broken("claude has no pipes"));
@@ -124,27 +143,33 @@ impl ClaudeCli {
 }
 
 impl Protocol for ClaudeCli {
-    fn ask<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Answer, Failure>> {
+    fn ask<'a>(&'a self, request: &'a Request, tuning: &'a Tuning) -> BoxFuture<'a, Result<Answer, Failure>> {
         Box::pin(async move {
-            let outcome = self.attempt(request).await;
-            outcome.map_err(|failure| failure.redacted(std::env::var("ANTHROPIC_API_KEY").ok().as_deref()))
+            let outcome = self.attempt(request, tuning).await;
+            outcome.map_err(|failure| failure.redacted(std::env::var("ANTHROPIC_API_KEY").ok()))
         })
     }
 
-    fn probe(&self) -> BoxFuture<'_, Result<(), String>> {
+    fn describe(&self) -> BoxFuture<'_, Result<Description, Failure>> {
         Box::pin(async {
             let mut command = Command::new(PROGRAM);
             command.args(["auth", "status"]).stdin(Stdio::null()).kill_on_drop(true);
             let ran = timeout(Duration::from_secs(20), command.output()).await;
-            let ran = ran.map_err(|_| "claude does not answer; try `claude auth status`".to_owned())?;
-            let output = ran.map_err(|error| cannot_start(error).message)?;
+            let ran =
+                ran.map_err(|_| Failure::new(Trouble::Busy, "claude does not answer; try `claude auth status`"))?;
+            let output = ran.map_err(cannot_start)?;
             let status: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
             match status["loggedIn"].as_bool() {
-                Some(false) => Err("claude is not signed in; run `claude auth login`".to_owned()),
-                _ => Ok(()),
+                Some(false) => Err(Failure::new(Trouble::Denied, "claude is not signed in; run `claude auth login`")),
+                _ => Ok(Description::default()),
             }
         })
     }
+}
+
+/// Empty, and always the same, because the CLI puts its name before the history and so into the cached prefix.
+fn working_folder() -> PathBuf {
+    data_folder().join("claude-cli")
 }
 
 /// The CLI takes one user message, so the conversation is written into it, a block for each turn.
@@ -153,6 +178,10 @@ fn prompt(request: &Request) -> Value {
     for turn in action::turns(request) {
         content.push(text_block(&format!("<{0}>\n{1}\n</{0}>", turn.role, turn.text)));
         content.extend(turn.images.into_iter().filter_map(image_block));
+    }
+    // The CLI uses three of the four cache points. Ours ends the history, which the next turn repeats unchanged.
+    if let Some(last) = content.last_mut() {
+        last["cache_control"] = json!({"type": "ephemeral"});
     }
     // The CLI looks for commands and @paths in the last block, which therefore holds no outside text.
     content.push(text_block("Write the assistant's next turn, without the tags."));
@@ -182,6 +211,7 @@ fn conclude(result: &Value, reasoning: String) -> Result<Answer, Failure> {
         reply: Reply { text: string(&result["result"]).to_owned(), reasoning, ..Reply::default() },
         usage,
         usd,
+        ..Answer::default()
     })
 }
 

@@ -1,180 +1,207 @@
 //! Turns a model's name and the settings into a connection.
 
-use std::{sync::Arc, time::Duration};
+use std::{fmt::Display, net::IpAddr, str::FromStr, sync::Arc, time::Duration};
 
-use anyhow::{Result, anyhow, bail, ensure};
-use reqwest::Url;
+use reqwest::{
+    Url,
+    header::{HeaderMap, HeaderName, HeaderValue},
+};
 
 use super::{
-    Model, Protocol,
+    Failure, Limit, MIN_CONTEXT, Model, Pricing, Protocol, Trouble,
     anthropic::{self, Anthropic},
     chat::Chat,
     claude_cli::{self, ClaudeCli},
-    http::Endpoint,
+    http::{Endpoint, is_loopback},
     ollama::Window,
     price::Price,
+    provider::Provider,
     responses::Responses,
 };
-use crate::{programs::find_program, runtime::blocking, settings::Settings};
+use crate::{
+    programs::find_program,
+    runtime::blocking,
+    settings::{Connection, Field, Settings},
+    study::record::{REPLAY, Role, check_effort},
+    text::clip,
+};
 
-const MIN_CONTEXT: u32 = 2048;
-const MAX_OUTPUT: u32 = 16_000;
+const MIN_OUTPUT: u32 = 256;
+const MAX_HEADERS: usize = 32;
 const NAMES: &str = "anthropic/NAME, openai/NAME, ollama/NAME, compat/NAME or claude-cli";
 
-#[derive(Clone, Copy, PartialEq)]
-enum Provider {
-    Anthropic,
-    OpenAi,
-    Ollama,
-    Compat,
-    ClaudeCli,
+fn invalid(field: Field, message: impl Into<String>) -> Failure {
+    Failure::new(Trouble::Rejected, message).blaming(field)
 }
 
-impl Provider {
-    /// The provider and its own name for the model, which may hold further slashes.
-    fn of(name: &str) -> Option<(Self, &str)> {
-        let (prefix, model) = name.split_once('/').unwrap_or((name, ""));
-        let provider = match prefix {
-            "anthropic" => Self::Anthropic,
-            "openai" => Self::OpenAi,
-            "ollama" => Self::Ollama,
-            "compat" => Self::Compat,
-            "claude-cli" => Self::ClaudeCli,
-            _ => return None,
-        };
-        (provider == Self::ClaudeCli || !model.is_empty()).then_some((provider, model))
-    }
+fn parse<T: FromStr<Err: Display>>(connection: &Connection, field: Field) -> Result<Option<T>, Failure> {
+    let Some(text) = connection.get(field) else { return Ok(None) };
+    let refusal =
+        |error| invalid(field, format!("WARRANT_{} cannot be {:?}: {error}", field.setting(), clip(text, 60)));
+    text.parse().map(Some).map_err(refusal)
+}
 
-    fn context(self) -> u32 {
-        match self {
-            Self::Anthropic | Self::ClaudeCli => 200_000,
-            Self::OpenAi => 128_000,
-            Self::Ollama => 8192,
-            Self::Compat => 32_768,
+fn limit(connection: &Connection, field: Field, least: u32, assumed: u32) -> Result<Limit, Failure> {
+    match parse::<u32>(connection, field)? {
+        Some(tokens) if tokens < least => Err(invalid(
+            field,
+            format!("WARRANT_{} is too small; a stage needs at least {least} tokens", field.setting()),
+        )),
+        set => Ok(Limit { tokens: set.unwrap_or(assumed), is_set: set.is_some() }),
+    }
+}
+
+/// The settings that have no field in the Lab's form.
+struct Habits {
+    silence: Duration,
+    sees_images: Option<bool>,
+    native_tools: bool,
+}
+
+impl Habits {
+    fn of(settings: &Settings, name: &str, provider: Provider) -> anyhow::Result<Self> {
+        let seconds = settings.parse::<f64>("MODEL_TIMEOUT")?.unwrap_or(provider.silent_seconds());
+        anyhow::ensure!(seconds > 0.0, "WARRANT_MODEL_TIMEOUT must be a number of seconds above zero");
+        if let Some(Err(why)) = settings.get("MODEL_EFFORT").map(|effort| check_effort(&effort.to_lowercase())) {
+            anyhow::bail!("WARRANT_MODEL_EFFORT: {why}");
         }
-    }
-
-    /// A small model on a CPU may read for many minutes before its first token, and OpenAI's reason in silence.
-    fn silent_seconds(self) -> f64 {
-        match self {
-            Self::Ollama => 1800.0,
-            Self::OpenAi | Self::Compat => 600.0,
-            Self::Anthropic | Self::ClaudeCli => 300.0,
-        }
-    }
-
-    fn url(self) -> Option<&'static str> {
-        match self {
-            Self::Anthropic => Some("https://api.anthropic.com/v1"),
-            Self::OpenAi => Some("https://api.openai.com/v1"),
-            Self::Ollama => Some("http://127.0.0.1:11434/v1"),
-            Self::Compat | Self::ClaudeCli => None,
-        }
-    }
-
-    fn key_variable(self) -> Option<&'static str> {
-        match self {
-            Self::Anthropic => Some("ANTHROPIC_API_KEY"),
-            Self::OpenAi => Some("OPENAI_API_KEY"),
-            _ => None,
-        }
-    }
-
-    fn key_from_environment(self) -> Option<String> {
-        let key = std::env::var(self.key_variable()?).ok()?;
-        Some(key.trim().to_owned()).filter(|key| !key.is_empty())
-    }
-
-    fn price(self, model: &str, stated: Option<Price>) -> Option<Price> {
-        match (self, stated) {
-            (Self::Anthropic | Self::ClaudeCli, Some(price)) => Some(price.with_cache_share(0.1)),
-            (_, Some(price)) => Some(price),
-            (Self::Anthropic | Self::OpenAi, None) => Price::listed(model),
-            (Self::Ollama, None) if !model.ends_with("cloud") => Some(Price::FREE),
-            _ => None,
-        }
+        let is_main = chosen(settings).is_none_or(|main| main == name);
+        Ok(Self {
+            silence: Duration::from_secs_f64(seconds.min(1e7)),
+            sees_images: settings.parse::<bool>("MODEL_IMAGES")?.filter(|_| is_main),
+            native_tools: settings.parse::<bool>("MODEL_TOOLS")?.filter(|_| is_main).unwrap_or(true),
+        })
     }
 }
 
 impl Model {
-    /// Does no I/O. `name` may be a role's own model, which gets the address and key only if it shares the provider.
-    pub fn connect(settings: &Settings, name: &str) -> Result<Self> {
+    /// Does no I/O.
+    pub fn connect(settings: &Settings, name: &str) -> Result<Self, Failure> {
         let name = name.trim();
-        let (provider, model) = Provider::of(name).ok_or_else(|| anyhow!("{name:?} is not a model; write {NAMES}"))?;
-        let blank = Settings::default();
-        let shares_provider =
-            chosen(settings).is_none_or(|main| Provider::of(main).is_some_and(|(other, _)| other == provider));
-        let of_provider = if shares_provider { settings } else { &blank };
-        let of_model = if chosen(settings).is_none_or(|main| main == name) { settings } else { &blank };
-
-        let context = of_provider.parse::<u32>("MODEL_CONTEXT")?.unwrap_or(provider.context());
-        ensure!(
-            context >= MIN_CONTEXT,
-            "WARRANT_MODEL_CONTEXT is too small; a stage needs at least {MIN_CONTEXT} tokens"
-        );
-        let seconds = settings.parse::<f64>("MODEL_TIMEOUT")?.unwrap_or(provider.silent_seconds());
-        ensure!(seconds > 0.0, "WARRANT_MODEL_TIMEOUT must be a number of seconds above zero");
-        let silence = Duration::from_secs_f64(seconds.min(1e7));
-        let is_chat = matches!(provider, Provider::Ollama | Provider::Compat);
-        let sees_images = of_model.parse::<bool>("MODEL_IMAGES")?.unwrap_or(!is_chat);
-        let native_tools = of_model.parse::<bool>("MODEL_TOOLS")?.unwrap_or(true);
-        let price = provider.price(model, of_model.parse::<Price>("MODEL_PRICE")?);
-
-        let server = || endpoint(provider, of_provider, silence);
+        let unknown = || invalid(Field::Model, format!("{:?} is not a model; write {NAMES}", clip(name, 100)));
+        let (provider, model) = Provider::of(name).ok_or_else(unknown)?;
+        let connection = settings.connection_of(name);
+        let habits =
+            Habits::of(settings, name, provider).map_err(|error| Failure::new(Trouble::Rejected, error.to_string()))?;
+        let context = limit(&connection, Field::Context, MIN_CONTEXT, provider.context())?;
+        let server = || endpoint(provider, &connection, habits.silence);
         let protocol: Arc<dyn Protocol> = match provider {
             Provider::Anthropic => Arc::new(Anthropic { endpoint: server()?, model: model.into() }),
             Provider::OpenAi => Arc::new(Responses { endpoint: server()?, model: model.into() }),
-            Provider::Ollama => Arc::new(Chat::new(server()?, model, Some(Window::new(context)), native_tools)),
-            Provider::Compat => Arc::new(Chat::new(server()?, model, None, native_tools)),
-            Provider::ClaudeCli => Arc::new(ClaudeCli { model: model.into(), silence }),
+            Provider::Ollama => {
+                Arc::new(Chat::new(server()?, model, Some(Window::new(context.tokens)), habits.native_tools))
+            }
+            Provider::Compat => Arc::new(Chat::new(server()?, model, None, habits.native_tools)),
+            Provider::ClaudeCli => Arc::new(ClaudeCli { model: model.into(), silence: habits.silence }),
         };
-        Ok(Self { name: name.into(), context, max_output: output_limit(context), sees_images, price, protocol })
+        let main = settings.main_connection();
+        let neighbour =
+            parse(&main, Field::Price).ok().flatten().filter(|_| main.get(Field::Url) == connection.get(Field::Url));
+        let is_hosted =
+            connection.get(Field::Url).and_then(|url| Url::parse(url).ok()).is_some_and(|url| is_hosted(&url));
+        Ok(Self {
+            name: name.into(),
+            pricing: provider.pricing(model, parse(&connection, Field::Price)?, is_hosted, neighbour),
+            least_effort: if provider.speaks_chat() { "none" } else { "low" },
+            context,
+            output: limit(&connection, Field::Output, MIN_OUTPUT, provider.output(model))?,
+            images_setting: habits.sees_images,
+            usually_sees_images: !provider.speaks_chat(),
+            protocol,
+            learned: Arc::default(),
+        })
     }
 
+    /// The example study's model, whose replies come from `protocol` and cost nothing.
     pub fn scripted(protocol: Arc<dyn Protocol>) -> Self {
-        let name = crate::study::record::REPLAY.into();
-        Self { name, context: 200_000, max_output: MAX_OUTPUT, sees_images: false, price: Some(Price::FREE), protocol }
-    }
-
-    /// With half the window, for a server that turns out to have less than was assumed.
-    pub fn narrowed(self) -> Option<Self> {
-        let context = (self.context / 2).max(MIN_CONTEXT);
-        (context < self.context).then(|| Self { context, max_output: output_limit(context), ..self })
+        Self {
+            name: REPLAY.into(),
+            pricing: Pricing::Listed(Price::FREE),
+            least_effort: "low",
+            context: Limit { tokens: 200_000, is_set: true },
+            output: Limit { tokens: 16_000, is_set: true },
+            images_setting: None,
+            usually_sees_images: false,
+            protocol,
+            learned: Arc::default(),
+        }
     }
 }
 
-fn output_limit(context: u32) -> u32 {
-    (context / 4).min(MAX_OUTPUT)
+/// Whether the address lies outside this machine and its private network.
+fn is_hosted(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let is_private = match host.parse() {
+        // 100.64.0.0/10 is where VPNs put their peers.
+        Ok(IpAddr::V4(address)) => address.is_private() || matches!(address.octets(), [100, 64..=127, ..]),
+        Ok(IpAddr::V6(address)) => address.is_unique_local(),
+        Err(_) => {
+            !host.contains('.') || [".local", ".lan", ".internal", ".home.arpa"].iter().any(|zone| host.ends_with(zone))
+        }
+    };
+    !is_private && !is_loopback(url)
 }
 
-fn endpoint(provider: Provider, settings: &Settings, silence: Duration) -> Result<Endpoint> {
-    let own_url = settings.get("MODEL_URL");
+fn endpoint(provider: Provider, connection: &Connection, silence: Duration) -> Result<Endpoint, Failure> {
+    let own_url = connection.get(Field::Url);
     let Some(url) = own_url.or(provider.url()) else {
-        bail!("a compat model needs its server's address; set WARRANT_MODEL_URL, such as http://127.0.0.1:8080/v1");
+        let message =
+            "a compat model needs its server's address; set WARRANT_MODEL_URL, such as http://127.0.0.1:8080/v1";
+        return Err(invalid(Field::Url, message));
     };
     // The text is not quoted, because it may hold a password.
     let Some(mut base) = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else {
-        bail!("WARRANT_MODEL_URL is not an http:// or https:// address; write it like http://127.0.0.1:8080/v1");
+        let message = "WARRANT_MODEL_URL is not an http:// or https:// address; write it like http://127.0.0.1:8080/v1";
+        return Err(invalid(Field::Url, message));
     };
     let path = base.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
     let lacks_version = path.is_empty() || (provider == Provider::Anthropic && !path.ends_with("/v1"));
     base.set_path(&if lacks_version { format!("{path}/v1") } else { path });
 
-    let (key, key_name) = match (settings.get("MODEL_KEY"), provider.key_variable()) {
+    let (key, key_name) = match (connection.get(Field::Key), provider.key_variable()) {
         (None, Some(variable)) => (provider.key_from_environment(), variable),
         (key, _) => (key.map(str::to_owned), "WARRANT_MODEL_KEY"),
     };
     if key.is_none() && own_url.is_none() && provider.key_variable().is_some() {
-        bail!("this model needs a key; set {key_name} or WARRANT_MODEL_KEY");
+        return Err(invalid(Field::Key, format!("this model needs a key; set {key_name} or WARRANT_MODEL_KEY")));
     }
-    let is_sendable = key.as_ref().is_none_or(|key| key.bytes().all(|byte| byte.is_ascii_graphic()));
-    ensure!(is_sendable, "{key_name} holds a space or a character that no key has; copy it again");
+    if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
+        return Err(invalid(
+            Field::Key,
+            format!("{key_name} holds a space or a character that no key has; copy it again"),
+        ));
+    }
     let anthropic_version = (provider == Provider::Anthropic).then_some(anthropic::VERSION);
-    Ok(Endpoint { base, key, key_name, anthropic_version, silence })
+    let headers = headers(connection.get(Field::Headers).unwrap_or_default())?;
+    Ok(Endpoint { base, key, key_name, headers, anthropic_version, silence })
+}
+
+/// From `Name: value; Name: value`. The text is never quoted, because it is as secret as a key.
+pub(super) fn headers(text: &str) -> Result<HeaderMap, Failure> {
+    let advice =
+        format!("WARRANT_MODEL_HEADERS must read `Name: value; Name: value`, with at most {MAX_HEADERS} headers");
+    let malformed = || invalid(Field::Headers, &advice);
+    let mut headers = HeaderMap::new();
+    for entry in text.split([';', '\n']).map(str::trim).filter(|entry| !entry.is_empty()) {
+        let (name, value) =
+            entry.split_once(':').filter(|(_, value)| !value.trim().is_empty()).ok_or_else(malformed)?;
+        let mut value = HeaderValue::from_str(value.trim()).map_err(|_| malformed())?;
+        value.set_sensitive(true);
+        headers.insert(HeaderName::from_str(name.trim()).map_err(|_| malformed())?, value);
+        if headers.len() > MAX_HEADERS {
+            return Err(malformed());
+        }
+    }
+    Ok(headers)
 }
 
 pub fn chosen(settings: &Settings) -> Option<&str> {
     settings.get("MODEL").filter(|name| !name.eq_ignore_ascii_case("none"))
+}
+
+/// The Lab's model for one role, if it has one.
+pub fn chosen_for(settings: &Settings, role: Role) -> Option<&str> {
+    settings.get(&format!("MODEL_FOR_{}", role.name().to_uppercase().replace('-', "_")))
 }
 
 /// Models worth offering, judged from keys and installed programs. Nothing is contacted.

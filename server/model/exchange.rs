@@ -54,7 +54,28 @@ pub struct Request {
     pub system: String,
     pub tools: Arc<[Tool]>,
     pub messages: Vec<Message>,
+}
+
+/// What may differ between two calls with the same request.
+#[derive(Clone, Debug, Default)]
+pub struct Tuning {
+    /// The most tokens of the reply, thinking included.
     pub max_output: u32,
+    /// None leaves it to the provider.
+    pub effort: Option<String>,
+    /// Ask for a summary of the thinking, where a protocol has that.
+    pub wants_summary: bool,
+}
+
+/// What a server tells of a model, for free.
+#[derive(Clone, Debug, Default)]
+pub struct Description {
+    /// The names of its models, if it lists any.
+    pub listed: Option<Vec<String>>,
+    pub context: Option<u32>,
+    pub output: Option<u32>,
+    pub price: Option<super::price::Price>,
+    pub sees_images: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -63,11 +84,20 @@ pub struct Answer {
     pub usage: Option<Usage>,
     /// The cost, when the provider states one.
     pub usd: Option<f64>,
+    /// The provider refused it before any work, so no usage is no charge.
+    pub is_free: bool,
+    /// What the server would not accept, and is from now on left out.
+    pub concessions: Vec<String>,
 }
 
 /// The text of a JSON string, and nothing for any other value.
 pub(super) fn string(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+/// A positive count of tokens.
+pub(super) fn tokens(value: &Value) -> Option<u32> {
+    value.as_u64().filter(|count| *count > 0).map(|count| u32::try_from(count).unwrap_or(u32::MAX))
 }
 
 /// The items of a JSON array, and none for any other value.

@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::exchange::string;
-use crate::text::{clip, one_line, pattern};
+use super::{Answer, Reply, exchange::string};
+use crate::{
+    settings::Field,
+    text::{clip, one_line, pattern},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trouble {
@@ -19,6 +22,10 @@ pub enum Trouble {
     ContextTooLong,
     /// The same request would be refused again.
     Rejected,
+    /// The provider's policy forbids an answer.
+    Refused,
+    /// The server could not parse the tool call that the model wrote.
+    Unparsed,
 }
 
 #[derive(Clone, Debug)]
@@ -28,12 +35,34 @@ pub struct Failure {
     pub retry_after: Option<Duration>,
     /// Whether the provider may bill the call.
     pub charged: bool,
+    pub status: Option<u16>,
+    /// The setting that would mend it.
+    pub field: Option<Field>,
 }
 
 impl Failure {
-    pub(super) fn new(trouble: Trouble, message: impl Into<String>) -> Self {
-        let charged = matches!(trouble, Trouble::Silent | Trouble::Broken);
-        Self { trouble, message: message.into(), retry_after: None, charged }
+    pub fn new(trouble: Trouble, message: impl Into<String>) -> Self {
+        let charged = matches!(trouble, Trouble::Silent | Trouble::Broken | Trouble::Unparsed);
+        Self { trouble, message: message.into(), retry_after: None, charged, status: None, field: None }
+    }
+
+    pub(super) fn blaming(self, field: Field) -> Self {
+        Self { field: Some(field), ..self }
+    }
+
+    /// For an error inside a stream, which costs nothing unless the model had begun to write.
+    pub(super) fn after_output(self, has_begun: bool) -> Self {
+        Self { charged: has_begun || self.trouble == Trouble::Unparsed, ..self }
+    }
+
+    /// Some failures are the model's answer, and asking again would bring the same.
+    pub(super) fn into_answer(self) -> Result<Answer, Self> {
+        let reply = match self.trouble {
+            Trouble::Refused => Reply { refusal: Some(self.message), ..Reply::default() },
+            Trouble::Unparsed => Reply { unparsed: Some(self.message), ..Reply::default() },
+            _ => return Err(self),
+        };
+        Ok(Answer { reply, is_free: !self.charged, ..Answer::default() })
     }
 
     pub(super) fn broken(cause: impl std::fmt::Display) -> Self {
@@ -61,6 +90,12 @@ impl Failure {
         if let Some(upstream) = error["metadata"]["raw"].as_str() {
             said = format!("{said}: {upstream}");
         }
+        if let Some(generation) = error["failed_generation"].as_str() {
+            said = format!("{said} It read: {generation}");
+        }
+        if let Some(parameter) = error["param"].as_str().filter(|parameter| !said.contains(parameter)) {
+            said = format!("{said} ({parameter})");
+        }
         let labels = [&error["type"], &error["code"], &error["details"]["error_code"]].map(string).join(" ");
         let code =
             status.map(u64::from).or_else(|| error["code"].as_u64()).or_else(|| string(&error["code"]).parse().ok());
@@ -68,27 +103,59 @@ impl Failure {
             Some(status) => format!("the model answered {status}: {said}"),
             None => format!("the model reported an error: {said}"),
         };
-        Self { charged: status.is_none(), ..Self::new(classify(code, &format!("{labels} {said}")), message) }
+        let text = format!("{labels} {said}");
+        let trouble = classify(code, &labels, &text);
+        let failure = Self { status, field: field_at_fault(code, trouble, &text), ..Self::new(trouble, message) };
+        failure.after_output(status.is_none())
     }
 
     /// Makes the message fit to store and show. Keys go first, since clipping could leave half of one.
-    pub(super) fn redacted(mut self, key: Option<&str>) -> Self {
+    pub(super) fn redacted(mut self, secrets: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         // Placeholder keys such as "x" would blank out ordinary words.
-        if let Some(key) = key.filter(|key| key.len() >= 6) {
-            self.message = self.message.replace(key, "[key]");
+        for secret in secrets.into_iter().filter(|secret| secret.as_ref().len() >= 6) {
+            self.message = self.message.replace(secret.as_ref(), "[key]");
         }
         self.message = clip(&one_line(&pattern!(r"\bsk-[\w*.-]{8,}").replace_all(&self.message, "[key]")), 600);
         self
     }
 }
 
-fn classify(code: Option<u64>, text: &str) -> Trouble {
-    let spent = pattern!(r"(?i)spend_limit|insufficient_quota|billing_(?:error|hard_limit)|credit balance is too low");
+fn field_at_fault(code: Option<u64>, trouble: Trouble, text: &str) -> Option<Field> {
+    match code {
+        _ if text.contains("anthropic-workspace-id") => Some(Field::Headers),
+        _ if trouble == Trouble::Denied => Some(Field::Key),
+        Some(400 | 404) if pattern!(r"(?i)model_not_found|DeploymentNotFound|\bmodel: |(?:no such|unknown|invalid) model|model\b.* not (?:found|exist)").is_match(text) => {
+            Some(Field::Model)
+        }
+        Some(404 | 405) => Some(Field::Url),
+        _ => None,
+    }
+}
+
+/// `labels` are the error's type and code, and `text` is those with its message.
+fn classify(code: Option<u64>, labels: &str, text: &str) -> Trouble {
+    let refused = pattern!(r"_policy|content_filter");
+    // Groq names it; Ollama passes on its JSON parser's words, and llama.cpp its own.
+    let unparsed = pattern!(
+        r"(?i)tool_use_failed|json_validate_failed|output_parse_failed|error parsing tool call|failed to parse input at|does not match the expected peg"
+    );
+    let unparsed_by_go = pattern!(r"invalid character '|unexpected end of JSON input");
+    let lasting = pattern!(r"(?i)invalid JSON schema|image input is not supported|failed to parse tool call arguments");
+    let spent = pattern!(
+        r"(?i)spend_limit|insufficient_quota|billing_(?:error|hard_limit)|credit.balance.(?:is too low|exhausted)"
+    );
     let too_long = pattern!(
         r"(?i)context[ _](?:length|size|window|limit)|maximum context|(?:prompt|input|context)[ _](?:is )?too[ _]long|request_too_large|input token count|maximum model length"
     );
     match code {
+        _ if refused.is_match(labels) || (labels.contains("invalid_prompt") && text.contains("polic")) => {
+            Trouble::Refused
+        }
+        _ if unparsed.is_match(text) => Trouble::Unparsed,
+        Some(500) | None if unparsed_by_go.is_match(text) => Trouble::Unparsed,
+        _ if lasting.is_match(text) => Trouble::Rejected,
         _ if spent.is_match(text) => Trouble::Denied,
+        _ if text.contains("anthropic-workspace-id") => Trouble::Rejected,
         Some(401..=403) => Trouble::Denied,
         Some(408 | 409 | 429) => Trouble::Busy,
         Some(413) => Trouble::ContextTooLong,
@@ -99,8 +166,12 @@ fn classify(code: Option<u64>, text: &str) -> Trouble {
             Trouble::Denied
         }
         Some(300..) => Trouble::Rejected,
-        _ if pattern!(r"(?i)overloaded|rate_limit|api_error|server_error|timeout").is_match(text) => Trouble::Busy,
-        _ if pattern!(r"invalid_request|invalid_prompt|not_found").is_match(text) => Trouble::Rejected,
+        _ if pattern!(r"(?i)overloaded|rate_limit|slow_down|api_error|server_error|timeout").is_match(text) => {
+            Trouble::Busy
+        }
+        _ if pattern!(r"invalid_request|invalid_prompt|invalid_image|data_residency|not_found").is_match(text) => {
+            Trouble::Rejected
+        }
         _ => Trouble::Broken,
     }
 }

@@ -13,10 +13,11 @@ use tokio::{sync::OnceCell, time::timeout};
 use tokio_util::bytes::Bytes;
 
 use super::{
-    Answer, Failure, Trouble,
+    Answer, Description, Failure, Trouble,
     exchange::{items, string},
+    ollama,
 };
-use crate::{runtime::blocking, text::pattern};
+use crate::{runtime::blocking, settings::Field};
 
 /// A stream spends some hundred bytes on every token.
 pub const MAX_STREAM_BYTES: usize = 32 << 20;
@@ -41,6 +42,8 @@ pub struct Endpoint {
     pub key: Option<String>,
     /// The variable to name when the key is refused.
     pub key_name: &'static str,
+    /// Further headers, as secret as the key.
+    pub headers: HeaderMap,
     /// Set for Anthropic, whose key also travels in a header of its own.
     pub anthropic_version: Option<&'static str>,
     pub silence: Duration,
@@ -59,27 +62,38 @@ impl Endpoint {
         outcome.map_err(|failure| self.explain(failure))
     }
 
-    /// `path` starts at the server's root.
+    /// Asks for something that is free. `path` starts at the server's root.
     pub async fn get(&self, path: &str) -> Result<Value, Failure> {
+        self.inquire(self.request(Method::GET, path).await?, PROBE_LIMIT).await
+    }
+
+    /// Like `get`, for a question that has a body and may take as long as a reply.
+    pub async fn post_free(&self, path: &str, body: &Value) -> Result<Value, Failure> {
+        self.inquire(self.request(Method::POST, path).await?.json(body), self.silence).await
+    }
+
+    async fn inquire(&self, request: RequestBuilder, limit: Duration) -> Result<Value, Failure> {
         let exchange = async {
-            let response = self.send(self.request(Method::GET, path).await?).await?;
-            let body = collect(self.chunks(response)).await?;
+            let body = collect(self.chunks(self.send(request).await?)).await?;
             serde_json::from_slice::<Value>(&body).map_err(|_| not_a_model())
         };
-        let outcome = timeout(PROBE_LIMIT, exchange).await.unwrap_or_else(|_| Err(self.unreachable("no answer")));
+        let outcome =
+            timeout(limit.min(self.silence), exchange).await.unwrap_or_else(|_| Err(self.unreachable("no answer")));
         outcome.map_err(|failure| self.explain(failure))
     }
 
-    /// Checks the address and the key by asking for the names of the server's models, which is free.
-    pub async fn models(&self) -> Result<Vec<String>, String> {
-        match self.get(&self.below_base("models")).await {
-            Ok(list) => Ok(items(&list["data"]).iter().map(|model| string(&model["id"]).to_owned()).collect()),
+    /// Checks the address and the key by asking for the server's models. Gives the entry of `model` too, if it is there.
+    pub async fn models(&self, model: &str) -> Result<(Description, Value), Failure> {
+        let list = match self.get(&self.below_base("models")).await {
             // Many gateways serve completions and nothing else.
-            Err(failure) if pattern!(r"^the model answered (?:404|405|501)").is_match(&failure.message) => {
-                Ok(Vec::new())
-            }
-            Err(failure) => Err(failure.message),
-        }
+            Err(Failure { status: Some(404 | 405 | 501), .. }) => Value::Null,
+            outcome => outcome?,
+        };
+        let entries = items(&list["data"]);
+        let names = entries.iter().map(|entry| string(&entry["id"]).to_owned());
+        let entry = entries.iter().find(|entry| ollama::is_named(string(&entry["id"]), model));
+        let listed = list.get("data").is_some().then(|| names.collect());
+        Ok((Description { listed, ..Description::default() }, entry.cloned().unwrap_or_default()))
     }
 
     pub fn below_base(&self, path: &str) -> String {
@@ -93,11 +107,16 @@ impl Endpoint {
         if let Some(version) = self.anthropic_version {
             request = request.header("anthropic-version", version);
         }
-        Ok(match &self.key {
+        let is_azure = self.base.host_str().is_some_and(|host| host.ends_with(".azure.com"));
+        let request = match &self.key {
             Some(key) if self.anthropic_version.is_some() => request.header("x-api-key", key.as_str()),
+            Some(key) if is_azure || self.base.path().contains("/openai/deployments/") => {
+                request.header("api-key", key.as_str())
+            }
             Some(key) => request.bearer_auth(key),
             None => request,
-        })
+        };
+        Ok(request.headers(self.headers.clone()))
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
@@ -114,7 +133,7 @@ impl Endpoint {
         if status.is_redirection() {
             let message =
                 "the model's server redirects, and keys never follow; set WARRANT_MODEL_URL to the final address";
-            return Err(Failure::new(Trouble::Rejected, message));
+            return Err(Failure::new(Trouble::Rejected, message).blaming(Field::Url));
         }
         let headers = response.headers().clone();
         let bytes = collect(self.chunks(response)).await.unwrap_or_default();
@@ -184,14 +203,20 @@ impl Endpoint {
     fn unreachable(&self, cause: &str) -> Failure {
         let address = self.base.origin().ascii_serialization();
         let message = format!("cannot reach {address} ({cause}); check that the server runs, and WARRANT_MODEL_URL");
-        Failure::new(Trouble::Busy, message)
+        Failure::new(Trouble::Busy, message).blaming(Field::Url)
     }
 
     fn explain(&self, failure: Failure) -> Failure {
-        let mut failure = failure.redacted(self.key.as_deref());
-        if failure.trouble == Trouble::Denied {
-            failure.message = format!("{}; check the key in {} and its allowance", failure.message, self.key_name);
-        }
+        let header_values = self.headers.values().filter_map(|value| value.to_str().ok());
+        let mut failure = failure.redacted(header_values.chain(self.key.as_deref()));
+        let advice = match failure.field.filter(|_| failure.status.is_some() || failure.trouble == Trouble::Denied) {
+            Some(Field::Key) => format!("check the key in {} and its allowance", self.key_name),
+            Some(Field::Headers) => "set WARRANT_MODEL_HEADERS to `anthropic-workspace-id: ID`".to_owned(),
+            Some(Field::Url) => "check WARRANT_MODEL_URL, which usually ends in /v1".to_owned(),
+            Some(Field::Model) => "check the model's name".to_owned(),
+            _ => return failure,
+        };
+        failure.message = format!("{}; {advice}", failure.message);
         failure
     }
 }
@@ -221,7 +246,7 @@ async fn client(url: &Url) -> Result<&'static Client, Failure> {
     })
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     match host.parse::<IpAddr>() {
         Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
@@ -243,7 +268,7 @@ fn parse(bytes: &[u8]) -> Result<Value, Failure> {
 
 fn not_a_model() -> Failure {
     let message = "the server's answer is not a model's; check WARRANT_MODEL_URL, which usually ends in /v1";
-    Failure { charged: false, ..Failure::new(Trouble::Broken, message) }
+    Failure { charged: false, ..Failure::new(Trouble::Broken, message).blaming(Field::Url) }
 }
 
 fn stream_failure(error: sse_stream::Error) -> Failure {

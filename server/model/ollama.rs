@@ -9,47 +9,57 @@ use super::{
     exchange::{items, string},
     http::Endpoint,
 };
-use crate::text::join;
 
 const BYTES_PER_TOKEN: usize = 4;
 const UNASKED: u64 = 0;
+const UNTOLD: u64 = u64::MAX;
 
 pub struct Window {
-    configured: u32,
+    assumed: u32,
     /// What the server really gives the model, known once it is loaded.
     served: AtomicU64,
 }
 
 impl Window {
-    pub fn new(configured: u32) -> Self {
-        Self { configured, served: AtomicU64::new(UNASKED) }
+    pub fn new(assumed: u32) -> Self {
+        Self { assumed, served: AtomicU64::new(UNASKED) }
     }
 
     pub fn admit(&self, body: &Value) -> Result<(), Failure> {
         let tokens = ((text_bytes(&body["messages"]) + text_bytes(&body["tools"])) / BYTES_PER_TOKEN) as u64;
-        let configured = self.configured;
-        if tokens > u64::from(configured) {
-            let message = format!("the prompt of about {tokens} tokens overflows the context window of {configured}");
-            return Err(Failure::new(Trouble::ContextTooLong, message));
-        }
-        let served = self.served.load(Relaxed);
-        if served == UNASKED || tokens <= served {
+        let window = match self.served.load(Relaxed) {
+            UNASKED | UNTOLD => u64::from(self.assumed),
+            served => served,
+        };
+        if tokens <= window {
             return Ok(());
         }
-        // The user may mend the server before resuming.
-        self.served.store(UNASKED, Relaxed);
         let message = format!(
-            "Ollama gives this model only {served} tokens of context; restart it with \
-             OLLAMA_CONTEXT_LENGTH={configured}, or set WARRANT_MODEL_CONTEXT={served}"
+            "the prompt of about {tokens} tokens overflows the context window of {window}; \
+             OLLAMA_CONTEXT_LENGTH sets Ollama's"
         );
-        Err(Failure::new(Trouble::Rejected, message))
+        Err(Failure::new(Trouble::ContextTooLong, message))
+    }
+
+    /// The window that the server gives the model. Only a loaded model has one, and a request with no prompt loads it.
+    pub async fn load(&self, endpoint: &Endpoint, model: &str, is_pulled: bool) -> Option<u32> {
+        let mut served = served_window(endpoint, model).await;
+        if served.is_none() && is_pulled {
+            endpoint
+                .post_free(&endpoint.below_base("../api/generate"), &serde_json::json!({"model": model}))
+                .await
+                .ok()?;
+            served = served_window(endpoint, model).await;
+        }
+        self.served.store(served?, Relaxed);
+        u32::try_from(served?).ok()
     }
 
     /// Asks the server once, after a reply has loaded the model.
     pub async fn learn(&self, endpoint: &Endpoint, model: &str) {
         if self.served.load(Relaxed) == UNASKED {
             let served = served_window(endpoint, model).await;
-            self.served.store(served.unwrap_or(u64::MAX), Relaxed);
+            self.served.store(served.unwrap_or(UNTOLD), Relaxed);
         }
     }
 }
@@ -60,16 +70,12 @@ async fn served_window(endpoint: &Endpoint, model: &str) -> Option<u64> {
     entry["context_length"].as_u64().filter(|tokens| *tokens > 0)
 }
 
-pub fn require_pulled(model: &str, listed: &[String]) -> Result<(), String> {
-    if listed.iter().any(|name| is_named(name, model)) {
-        return Ok(());
-    }
-    let others = if listed.is_empty() { "none".to_owned() } else { join(listed.iter().take(12), ", ") };
-    Err(format!("Ollama has no model {model} (it has {others}); run `ollama pull {model}`"))
-}
-
-fn is_named(listed: &str, model: &str) -> bool {
-    listed.trim_end_matches(":latest").eq_ignore_ascii_case(model.trim_end_matches(":latest"))
+/// Ollama lists a name with `:latest`, and Gemini with `models/`.
+pub fn is_named(listed: &str, model: &str) -> bool {
+    listed
+        .trim_start_matches("models/")
+        .trim_end_matches(":latest")
+        .eq_ignore_ascii_case(model.trim_end_matches(":latest"))
 }
 
 fn text_bytes(value: &Value) -> usize {

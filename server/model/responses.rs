@@ -4,13 +4,14 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Failure, Message, Protocol, Reply, Request, ToolCall, ToolResult, Usage,
+    Answer, Description, Failure, Message, Protocol, Reply, Request, ToolCall, ToolResult, Tuning, Usage,
     exchange::{items, string},
     http::{Decoder, Endpoint},
+    provider::Provider,
 };
-use crate::text::pattern;
+use crate::text::join;
 
-const ECHO: &str = "responses";
+const ECHO: &str = "response_items";
 
 pub struct Responses {
     pub endpoint: Endpoint,
@@ -18,16 +19,18 @@ pub struct Responses {
 }
 
 impl Protocol for Responses {
-    fn ask<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Answer, Failure>> {
-        Box::pin(async move { self.endpoint.post("responses", &body(&self.model, request), Output::default()).await })
+    fn ask<'a>(&'a self, request: &'a Request, tuning: &'a Tuning) -> BoxFuture<'a, Result<Answer, Failure>> {
+        Box::pin(async move {
+            self.endpoint.post("responses", &body(&self.model, request, tuning), Output::default()).await
+        })
     }
 
-    fn probe(&self) -> BoxFuture<'_, Result<(), String>> {
-        Box::pin(async move { self.endpoint.models().await.map(drop) })
+    fn describe(&self) -> BoxFuture<'_, Result<Description, Failure>> {
+        Box::pin(async move { Ok(self.endpoint.models(&self.model).await?.0) })
     }
 }
 
-pub fn body(model: &str, request: &Request) -> Value {
+pub fn body(model: &str, request: &Request, tuning: &Tuning) -> Value {
     let mut input = Vec::new();
     for message in &request.messages {
         match message {
@@ -45,28 +48,81 @@ pub fn body(model: &str, request: &Request) -> Value {
         "instructions": request.system,
         "input": input,
         "tools": tools.collect::<Value>(),
-        "max_output_tokens": request.max_output,
+        "max_output_tokens": tuning.max_output,
         "prompt_cache_key": format!("warrant-{}", request.role),
         "store": false,
         "stream": true,
     });
-    // Models that do not reason refuse to be asked for their reasoning.
-    if !pattern!(r"^(?:ft:)?(?:chat)?gpt-[34]").is_match(model) {
+    if Provider::reasons(model) {
         body["include"] = json!(["reasoning.encrypted_content"]);
+        if let Some(effort) = &tuning.effort {
+            body["reasoning"]["effort"] = effort.as_str().into();
+        }
+        if tuning.wants_summary {
+            body["reasoning"]["summary"] = "auto".into();
+        }
     }
     body
 }
 
+/// The reply's own items in their order, then whatever it lacks of them, such as a call that was written as text.
 fn assistant_items(reply: &Reply) -> Vec<Value> {
-    let mut sent = items(reply.echoed(ECHO)).to_vec();
-    if reply.calls.is_empty() || !reply.text.trim().is_empty() {
+    let call_item = |call: &ToolCall| {
+        let arguments = call.resendable_arguments().to_string();
+        json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments})
+    };
+    let (mut sent, mut calls) = (Vec::new(), reply.calls.iter());
+    for item in items(reply.echoed(ECHO)) {
+        if item["type"] != "function_call" {
+            sent.push(item.clone());
+        } else if let Some(call) = calls.next() {
+            let mut resent = call_item(call);
+            if item["id"].is_string() {
+                resent["id"] = item["id"].clone();
+            }
+            sent.push(resent);
+        }
+    }
+    let has_message = sent.iter().any(|item| item["type"] == "message");
+    if !has_message && (reply.calls.is_empty() || !reply.text.trim().is_empty()) {
         sent.push(json!({"role": "assistant", "content": reply.text_or_placeholder()}));
     }
-    for call in &reply.calls {
-        let arguments = call.resendable_arguments().to_string();
-        sent.push(json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments}));
-    }
+    sent.extend(calls.map(call_item));
     sent
+}
+
+/// The items as they must go back. Nothing is stored, so reasoning goes back only sealed, and only with what
+/// followed it; without it, the others' IDs would refer to nothing.
+fn resendable(output: &[Value]) -> Vec<Value> {
+    let is_reasoning = |item: &Value| item["type"] == "reasoning";
+    let output = &output[..output.iter().rposition(|item| !is_reasoning(item)).map_or(0, |last| last + 1)];
+    let is_sealed = output.iter().filter(|item| is_reasoning(item)).all(|item| item["encrypted_content"].is_string());
+    let mut kept = Vec::new();
+    for item in output {
+        let id = Some(&item["id"]).filter(|id| is_sealed && id.is_string());
+        let text = join(items(&item["content"]).iter().map(|part| string(&part["text"])), "");
+        let mut resent = match string(&item["type"]) {
+            "reasoning" if is_sealed => {
+                json!({"type": "reasoning", "summary": items(&item["summary"]), "encrypted_content": item["encrypted_content"]})
+            }
+            "message" if id.is_some() => {
+                let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
+                let status = item["status"].as_str().unwrap_or("completed");
+                json!({"type": "message", "role": "assistant", "status": status, "content": content})
+            }
+            "message" => json!({"type": "message", "role": "assistant", "content": text}),
+            "function_call" => json!({"type": "function_call"}),
+            _ => continue,
+        };
+        if let Some(id) = id {
+            resent["id"] = id.clone();
+        }
+        if item["phase"].is_string() {
+            resent["phase"] = item["phase"].clone();
+        }
+        kept.push(resent);
+    }
+    kept
 }
 
 fn result_item(result: &ToolResult) -> Value {
@@ -84,16 +140,20 @@ fn result_item(result: &ToolResult) -> Value {
 pub struct Output {
     streamed: Vec<Value>,
     response: Option<Value>,
+    has_begun: bool,
 }
 
 impl Decoder for Output {
     fn take(&mut self, mut event: Value) -> Result<bool, Failure> {
         let kind = string(&event["type"]).to_owned();
+        self.has_begun |= kind.starts_with("response.output_");
         match kind.as_str() {
             "response.output_item.done" => self.streamed.push(event["item"].take()),
             "response.completed" | "response.incomplete" => self.response = Some(event["response"].take()),
-            "response.failed" => return Err(Failure::reported(None, &event["response"])),
-            _ if kind == "error" || !event["error"].is_null() => return Err(Failure::reported(None, &event)),
+            "response.failed" => return Err(Failure::reported(None, &event["response"]).after_output(self.has_begun)),
+            _ if kind == "error" || !event["error"].is_null() => {
+                return Err(Failure::reported(None, &event).after_output(self.has_begun));
+            }
             "" if event["output"].is_array() => self.response = Some(event),
             _ => {}
         }
@@ -113,13 +173,12 @@ impl Decoder for Output {
         let counts = stated["input_tokens"].as_u64().zip(stated["output_tokens"].as_u64());
         let usage =
             counts.map(|(input, output)| Usage::including_cache(input, &stated["input_tokens_details"], output));
-        Ok(Answer { reply, usage, usd: None })
+        Ok(Answer { reply, usage, ..Answer::default() })
     }
 }
 
 fn assemble(output: &[Value]) -> Reply {
     let mut reply = Reply::default();
-    let mut reasoning = Vec::new();
     for item in output {
         match string(&item["type"]) {
             "message" => {
@@ -136,19 +195,14 @@ fn assemble(output: &[Value]) -> Reply {
                 reply.calls.push(ToolCall { id, name, arguments });
             }
             "reasoning" => {
-                reply.reasoning.extend(items(&item["summary"]).iter().map(|part| string(&part["text"])));
-                // An item's ID would refer to something stored, and nothing is.
-                if let Some(content) = item["encrypted_content"].as_str() {
-                    reasoning.push(
-                        json!({"type": "reasoning", "summary": items(&item["summary"]), "encrypted_content": content}),
-                    );
+                for part in items(&item["summary"]) {
+                    reply.reasoning += &format!("{}\n\n", string(&part["text"]));
                 }
             }
             _ => {}
         }
     }
-    if !reasoning.is_empty() {
-        reply.echo = Some(json!({ECHO: reasoning}));
-    }
+    reply.reasoning.truncate(reply.reasoning.trim_end().len());
+    reply.echo = Some(json!({ECHO: resendable(output)}));
     reply
 }

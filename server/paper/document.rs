@@ -173,7 +173,7 @@ fn section_text(writer: &mut Writer, section: Section, review: bool) -> String {
     if !blocks.iter().any(|block| matches!(block.content, Content::Paragraph { .. })) {
         tex.extend(defaults::section(state, section, review).into_iter().map(|paragraph| paragraph + "\n\n"));
     }
-    for block in blocks {
+    for block in blocks.into_iter().map(|accepted| accepted.block()) {
         let Some(text) = block_text(writer, block) else { continue };
         // A displayed equation is part of the sentence around it.
         let continues = ends_with_equation(&tex) && text.starts_with(char::is_lowercase);

@@ -10,15 +10,15 @@ use crate::{
             escape::{self, SLOT},
             math,
         },
-        record::{Block, ClaimId, Section, SourceId},
-        state::{State, SupportedClaim, accepted_blocks},
+        record::{Block, ClaimId, SourceId},
+        state::{State, SupportedClaim},
     },
     text::{join, pattern},
 };
 
 /// The blocks of the paper, in reading order.
 pub fn printed_blocks(state: &State) -> Vec<&Block> {
-    Section::ALL.iter().flat_map(|section| accepted_blocks(state, *section)).collect()
+    crate::study::state::AcceptedBlock::all(state).into_iter().map(|accepted| accepted.block()).collect()
 }
 
 /// The block's LaTeX label. The author's own label was never audited, so it stays out of the source.

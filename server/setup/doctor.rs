@@ -9,11 +9,11 @@ use super::{
     system::{Need, System, has_program, missing_tex},
 };
 use crate::{
-    model::{self, Model},
+    model::{self, Failure, Model},
     programs::python,
     runtime::blocking,
     sandbox::Sandbox,
-    settings::Settings,
+    settings::{Field, Settings},
     text::join,
 };
 
@@ -35,15 +35,32 @@ pub struct Check {
     pub required: bool,
     pub detail: String,
     pub fix: Option<String>,
+    /// The field of the Lab's form that is at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field: Option<Field>,
 }
 
 impl Check {
     fn passed(name: &'static str, detail: impl Into<String>) -> Self {
-        Self { name, ok: true, required: true, detail: detail.into(), fix: None }
+        Self { name, ok: true, required: true, detail: detail.into(), fix: None, field: None }
     }
 
     fn failed(name: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { name, ok: false, required: true, detail: detail.into(), fix: Some(fix.into()) }
+        Self { name, ok: false, required: true, detail: detail.into(), fix: Some(fix.into()), field: None }
+    }
+
+    pub fn of_failure(name: &'static str, model: &Model, failure: &Failure) -> Self {
+        let fix = failure.field.map(|field| {
+            format!("correct WARRANT_{}, or \"{}\" on the Lab's Setup page", field.setting(), field.label())
+        });
+        Self {
+            name,
+            ok: false,
+            required: true,
+            detail: format!("{}: {failure}", model.name),
+            fix,
+            field: failure.field,
+        }
     }
 }
 
@@ -58,6 +75,30 @@ pub async fn doctor(settings: &Settings) -> Vec<Check> {
         check_optional("pdftoppm", "turns a paper's pages into images", system.command(Need::Poppler)),
     );
     vec![tex, python, sandbox, model, tesseract, pdftoppm]
+}
+
+/// Makes one tiny real call to each model.
+pub async fn probe_models(models: Vec<Model>) -> Vec<Check> {
+    if models.is_empty() {
+        return vec![Check::failed(
+            "probe",
+            "there is no model to call",
+            "connect one in the Lab or set WARRANT_MODEL",
+        )];
+    }
+    let mut checks = Vec::new();
+    for model in models {
+        checks.push(match model.probe().await {
+            Ok(probed) => {
+                let model = model.as_far_as_known();
+                let limits =
+                    format!("a window of {} tokens and replies of up to {}", model.context(), model.output_limit());
+                Check::passed("probe", format!("{} works, with {limits}. {probed}", model.name))
+            }
+            Err(failure) => Check::of_failure("probe", &model, &failure),
+        });
+    }
+    checks
 }
 
 fn fix(system: System, need: Need) -> String {
@@ -156,12 +197,8 @@ async fn check_model(settings: &Settings) -> Check {
     }
     match Model::connect(settings, name) {
         Ok(model) => {
-            let price = match model.price() {
-                Some((input, output)) if input + output == 0.0 => "free".to_owned(),
-                Some((input, output)) => format!("${input} in and ${output} out per million tokens"),
-                None => "price unknown, so the token cap applies (set WARRANT_MODEL_PRICE)".to_owned(),
-            };
-            Check::passed("model", format!("{name}, a window of {} tokens, {price}", model.context))
+            let advice = if model.pricing.is_open() { " (set WARRANT_MODEL_PRICE)" } else { "" };
+            Check::passed("model", format!("{name}, a window of {} tokens, {}{advice}", model.context(), model.pricing))
         }
         Err(error) => {
             Check::failed("model", format!("{error:#}"), "correct the setting, or connect a model in the Lab")

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-pub use doctor::{Check, doctor};
+pub use doctor::{Check, doctor, probe_models};
 pub use install::install;
 use tokio::process::Command;
 

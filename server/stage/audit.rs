@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::{
     Halt, StageContext,
     conversation::{self, Opening},
-    prompts,
+    lanes::OUTSIDE_STAGES,
+    prompts, reconcile,
     tools::Toolkit,
     work::{Ending, Work},
 };
@@ -13,24 +14,24 @@ use crate::{
     evidence,
     model::Model,
     study::{
-        decide::auditable,
-        record::{Change, Role, Subject},
+        decide::{CONVERSATIONS_PER_AUDIT, auditable},
+        record::{Assignment, Change, Code, Reason, Role, Subject, Task},
         state::State,
     },
     text::join,
 };
 
-const CONVERSATIONS_PER_STAGE: usize = 6;
 const LARGEST_DOSSIER: usize = 80_000;
 /// The window that each further block of one conversation needs, in tokens.
 const WINDOW_PER_BLOCK: u32 = 8000;
 const MAX_BLOCKS: usize = 16;
 
-pub async fn stage(work: Work) -> Result<Work, Halt> {
-    let (mut work, ()) = work.aside(|work| evidence::refresh(&mut work.draft, &work.context.source_texts, &[])).await;
+/// Judges the `assigned` subjects, or without any, whatever waits.
+pub async fn stage(work: Work, assigned: &[Subject]) -> Result<Work, Halt> {
+    let mut work = refreshed(work).await;
     let mut tried: Vec<Subject> = Vec::new();
-    for _ in 0..CONVERSATIONS_PER_STAGE {
-        let subjects = next_subjects(&work, &tried);
+    for _ in 0..CONVERSATIONS_PER_AUDIT {
+        let subjects = next_subjects(&work, assigned, &tried);
         if subjects.is_empty() {
             break;
         }
@@ -52,20 +53,30 @@ pub async fn stage(work: Work) -> Result<Work, Halt> {
 }
 
 /// Judges what the user has just offered, if it is ready for that, outside any stage.
-pub async fn audit_now(context: &Arc<StageContext>, subject: Subject) -> Result<(), Halt> {
-    let _only_auditor = context.auditing.lock().await;
-    context.in_a_window_that_fits(Role::Auditor, |model| attempt_now(context, subject, model)).await
+pub async fn audit_now(context: &Arc<StageContext>, task: Task) -> Result<(), Halt> {
+    let _only_auditor = context.auditing.write().await;
+    let assignment = Assignment { task, proposed: None, overridden: None, forced: false };
+    // It takes a lane, so that the Lab shows what is being spent on.
+    let _lane = context.lanes.occupy(OUTSIDE_STAGES, &assignment, &context.recorder.state());
+    for subject in assignment.task.subjects {
+        context.in_a_window_that_fits(Role::Auditor, |model| attempt_now(context, subject, model)).await?;
+    }
+    Ok(())
 }
 
 async fn attempt_now(context: &Arc<StageContext>, subject: Subject, model: Model) -> Result<(), Halt> {
-    let work = Work::new(context, Role::Auditor, model, false);
-    let (work, ()) = work.aside(|work| evidence::refresh(&mut work.draft, &work.context.source_texts, &[])).await;
+    let work = refreshed(Work::outside_stages(context, context.recorder.draft(), Role::Auditor, model)).await;
     let is_ready = auditable(&work.draft.state).any(|ready| ready == subject);
     let work = if is_ready { judge(work, vec![subject]).await? } else { work };
-    if let Some(Ending::OverBudget(message)) = work.ending {
-        return Err(Halt::lasting(message));
+    if let Some(Ending::OverBudget(shortfall)) = work.ending {
+        return Err(Halt::lasting(shortfall.explain(&context.recorder.state())));
     }
-    Ok(context.recorder.act(format!("Audit: {}", account(&work.draft.state, &[subject])), work.draft).await?)
+    let summary = format!("Audit: {}", account(&work.draft.state, &[subject]));
+    Ok(reconcile::commit_action(&context.recorder, &context.source_texts, summary, work.draft).await?)
+}
+
+async fn refreshed(work: Work) -> Work {
+    work.aside(|work| evidence::refresh(&mut work.draft, &work.context.source_texts, &[])).await.0
 }
 
 fn account(state: &State, subjects: &[Subject]) -> String {
@@ -73,19 +84,20 @@ fn account(state: &State, subjects: &[Subject]) -> String {
     if subjects.is_empty() { "The mechanical step settled what waited.".to_owned() } else { join(outcomes, ", ") }
 }
 
-fn next_subjects(work: &Work, tried: &[Subject]) -> Vec<Subject> {
+fn next_subjects(work: &Work, assigned: &[Subject], tried: &[Subject]) -> Vec<Subject> {
     let state = &work.draft.state;
     let section = |subject: &Subject| {
         if let Subject::Block(id) = subject { state.blocks.get(id).map(|block| block.section) } else { None }
     };
-    let mut waiting = auditable(state).filter(|subject| !tried.contains(subject));
+    let mut waiting = auditable(state)
+        .filter(|subject| !tried.contains(subject) && (assigned.is_empty() || assigned.contains(subject)));
     let Some(first) = waiting.next() else { return Vec::new() };
-    let further = ((work.model.context / WINDOW_PER_BLOCK) as usize).clamp(1, MAX_BLOCKS) - 1;
+    let further = ((work.model.context() / WINDOW_PER_BLOCK) as usize).clamp(1, MAX_BLOCKS) - 1;
     let neighbours = waiting.take_while(|other| section(other).is_some() && section(other) == section(&first));
     std::iter::once(first).chain(neighbours.take(further)).collect()
 }
 
-/// Leaves an ending on the work only when the budget is spent.
+/// Leaves an ending on the work only when the stage cannot go on.
 async fn judge(work: Work, subjects: Vec<Subject>) -> Result<Work, Halt> {
     let toolkit = if subjects.len() == 1 { Toolkit::of(Role::Auditor) } else { Toolkit::for_blocks() };
     let (work, opening) = work
@@ -99,9 +111,17 @@ async fn judge(work: Work, subjects: Vec<Subject>) -> Result<Work, Halt> {
         })
         .await;
     let mut work = conversation::hold(work, opening, toolkit).await?;
-    work.ending.take_if(|ending| !matches!(ending, Ending::OverBudget(_)));
-    for subject in std::mem::take(&mut work.awaited).into_iter().filter(|_| work.ending.is_none()) {
-        work.draft.push(Change::AuditFailed(subject));
+    work.ending.take_if(|ending| !matches!(ending, Ending::OverBudget(_) | Ending::Refused(_) | Ending::Overthought));
+    for subject in std::mem::take(&mut work.awaited) {
+        match &work.ending {
+            None => work.draft.push(Change::AuditFailed(subject)),
+            Some(Ending::Refused(why)) => {
+                let message =
+                    format!("The auditor's model refused to judge it ({why}). Choose another, and offer it again.");
+                work.draft.push(Change::Refused { subject, reasons: vec![Reason::new(Code::AuditFailed, message)] });
+            }
+            Some(_) => {}
+        }
     }
     Ok(work)
 }

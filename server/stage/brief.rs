@@ -12,7 +12,7 @@ use super::{
 use crate::{
     study::{
         record::{Role, Task},
-        state::{State, constitution, plan},
+        state::{State, checkpoint, constitution},
     },
     text::{clip, join},
 };
@@ -23,7 +23,7 @@ pub const NOTES_PER_BRIEF: usize = 5;
 
 pub fn opening(work: &mut Work, task: &Task) -> Opening {
     let state = &work.draft.state;
-    let whole = bytes_of((u64::from(work.model.context) * 3 / 8).min(LARGEST_BRIEF_TOKENS));
+    let whole = bytes_of((u64::from(work.model.context()) * 3 / 8).min(LARGEST_BRIEF_TOKENS));
     let prompt = prompts::of_role(work);
     let room = whole.saturating_sub(prompt.len() + Toolkit::of(work.role).bytes).max(whole / 4);
     let (charter, share) = (charter(state), room / 2);
@@ -37,8 +37,9 @@ pub fn opening(work: &mut Work, task: &Task) -> Opening {
     }
     let system = format!("{prompt}\n\n# The constitution\n\n{}", clip(&charter, share));
     let mut brief = format!("# Your task\n\n{}\n", task.text);
-    if state.checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.task == *task) {
-        brief += &format!("\n# Checkpoint\n\n{}\n", clip(state.text(plan::CHECKPOINT), room / 5));
+    if state.checkpoint_of(task).is_some() {
+        let standing = checkpoint::for_task(state.text(checkpoint::FILE), task, state.checkpoints.iter());
+        brief += &format!("\n# Checkpoint\n\n{}\n", clip(&standing, room / 5));
     }
     if !state.user_notes.is_empty() && work.role != Role::Surveyor {
         work.notes_shown = fitting_notes(state, room / 3);

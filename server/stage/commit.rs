@@ -2,14 +2,16 @@
 
 use anyhow::Result;
 
-use super::work::{Ending, Work};
+use super::{
+    reconcile::Drafted,
+    work::{Ending, Work},
+};
 use crate::{
-    library,
-    store::edits,
+    store::{edits, folder::Folder},
     study::{
         record::*,
         state::{
-            State,
+            State, checkpoint,
             plan::{self, Edit, Mark},
         },
     },
@@ -18,57 +20,93 @@ use crate::{
 /// Yields without progress, or wasted stages, after which a task is blocked.
 const TRIES: u8 = 2;
 
-/// `base` is the state from which the stage began.
-pub async fn stage(mut work: Work, base: State, assignment: Assignment) -> Result<()> {
-    let ending = work.ending.take().unwrap_or(Ending::Wasted("The stage came to no end.".to_owned()));
-    let notes_seen = if matches!(ending, Ending::OverBudget(_) | Ending::Wasted(_)) { 0 } else { work.notes_shown };
-    let mut record = StageRecord {
-        number: work.number,
-        assignment,
-        outcome: Outcome::Finished,
-        summary: String::new(),
-        next_phase: None,
-        ready_to_close: false,
-        tool_calls: work.tool_calls,
-        seconds: work.began.elapsed().as_secs_f64(),
-        notes_seen,
-    };
-    (record.outcome, record.summary) = match ending {
-        Ending::Finished { next_phase, .. } if work.section.is_some() && !work.wrote => {
-            record.next_phase = next_phase;
-            (Outcome::Wasted, "Nothing of the section passed the gate.".to_owned())
-        }
-        Ending::Finished { summary, next_phase, ready_to_close } => {
-            (record.next_phase, record.ready_to_close) = (next_phase, ready_to_close);
-            (Outcome::Finished, summary)
-        }
-        Ending::Yielded(standing) => (Outcome::Yielded, standing),
-        Ending::Wasted(why) => (Outcome::Wasted, why),
-        Ending::OverBudget(why) => (Outcome::OverBudget, why),
-    };
-    let checkpoint = settle_task(&mut work, &mut record, &base);
-    let (recorder, plan_edits, changes) = (work.context.recorder.clone(), work.plan_edits, work.draft.take_changes());
-    let folder = recorder.folder().clone();
+/// What becomes of the task's checkpoint.
+enum TaskStanding {
+    Unchanged,
+    Yielded { idle_yields: u8 },
+    Over,
+}
+
+pub async fn stage(mut work: Work, assignment: Assignment) -> Result<()> {
+    let base = work.draft.base.clone();
+    let mut record = record_of(&mut work, assignment);
+    let standing = settle_task(&mut work, &mut record, &base);
+    let is_heard = !matches!(record.outcome, Outcome::OverBudget | Outcome::Wasted) && record.refusal.is_none();
+    let notes_heard = base.user_notes_taken + if is_heard { work.notes_shown } else { 0 };
+    let (context, plan_edits, drafted) = (work.context.clone(), work.plan_edits, Drafted::take_from(&mut work.draft));
+    let recorder = context.recorder.clone();
     let row = move |live: &State| {
-        anyhow::ensure!(record.number == live.stage_count() + 1, "stage {} was committed twice", record.number);
+        anyhow::ensure!(live.stage(record.number).is_none(), "stage {} was committed twice", record.number);
         // A phase that the user asked for during this stage is still owed.
         record.assignment.forced &= live.forced == base.forced;
-        let mut changes = reconcile(changes, &base, live);
+        record.notes_seen = notes_heard.saturating_sub(live.user_notes_taken);
+        record.counted_seconds = Some(context.clock.take_seconds());
+        let folder = context.recorder.folder();
+        let mut changes = drafted.reconciled(live, &context.recorder, &context.source_texts);
         if !plan_edits.is_empty() {
-            changes.extend(edits::revise(&folder, live, plan::FILE, |text| plan::edited(text, &plan_edits))?);
+            changes.extend(edits::revise(folder, live, plan::FILE, |text| plan::edited(text, &plan_edits))?);
         }
-        if let Some(text) = checkpoint {
-            changes.extend(edits::revise(&folder, live, plan::CHECKPOINT, |_| text)?);
-        }
+        changes.extend(checkpoint_changes(folder, live, &record, standing)?);
         Ok(Some(Event::Stage { record: Box::new(record), changes }))
     };
     recorder.commit_holding(row, work.draft).await
 }
 
-/// Ticks, keeps or blocks the task. Gives the new text of `checkpoint.md`, if it changes.
-fn settle_task(work: &mut Work, record: &mut StageRecord, base: &State) -> Option<String> {
+fn record_of(work: &mut Work, assignment: Assignment) -> StageRecord {
+    let mut record = StageRecord::new(work.number, assignment, Outcome::Wasted, String::new());
+    record.tool_calls = work.tool_calls;
+    record.seconds = work.began.elapsed().as_secs_f64();
+    (record.outcome, record.summary) = match work.ending.take() {
+        Some(Ending::Finished { next_phase, .. }) if work.section.is_some() && !work.wrote => {
+            record.next_phase = next_phase;
+            (Outcome::Wasted, "Nothing of the section passed the gate.".to_owned())
+        }
+        Some(Ending::Finished { summary, next_phase, ready_to_close }) => {
+            record.next_phase = next_phase;
+            record.ready_to_close = ready_to_close;
+            (Outcome::Finished, summary)
+        }
+        Some(Ending::Refused(why)) => {
+            record.refusal = Some(why.clone());
+            (Outcome::Blocked, format!("The model refused: {why}"))
+        }
+        Some(Ending::Yielded(standing)) => (Outcome::Yielded, standing),
+        Some(Ending::Wasted(why)) => (Outcome::Wasted, why),
+        Some(Ending::Overthought) => {
+            (Outcome::Wasted, "Every reply was cut off while the model still thought.".to_owned())
+        }
+        Some(Ending::OverBudget(shortfall)) => (Outcome::OverBudget, shortfall.explain(&work.context.recorder.state())),
+        None => (Outcome::Wasted, "The stage came to no end.".to_owned()),
+    };
+    record
+}
+
+/// As many tasks may stand yielded as there are lanes, and the oldest gives way.
+fn checkpoint_changes(
+    folder: &Folder,
+    live: &State,
+    record: &StageRecord,
+    standing: TaskStanding,
+) -> Result<Vec<Change>> {
+    let task = &record.assignment.task;
+    let own = match standing {
+        TaskStanding::Yielded { idle_yields } => Some(Checkpoint { task: task.clone(), idle_yields }),
+        TaskStanding::Over if live.checkpoint_of(task).is_some() => None,
+        TaskStanding::Over | TaskStanding::Unchanged => return Ok(Vec::new()),
+    };
+    let mut others: Vec<Checkpoint> = live.checkpoints.iter().filter(|other| other.task != *task).cloned().collect();
+    let room = live.options.parallel_stages as usize - usize::from(own.is_some());
+    others.drain(..others.len().saturating_sub(room));
+    let summary = own.as_ref().map(|_| record.summary.as_str());
+    let text = edits::revise(folder, live, checkpoint::FILE, |text| checkpoint::revised(text, &others, task, summary))?;
+    others.extend(own);
+    Ok(std::iter::once(Change::Checkpoints(others)).chain(text).collect())
+}
+
+/// Ticks, keeps or blocks the task.
+fn settle_task(work: &mut Work, record: &mut StageRecord, base: &State) -> TaskStanding {
     let task = record.assignment.task.clone();
-    let earlier = base.checkpoint.as_ref().filter(|checkpoint| checkpoint.task == task);
+    let earlier = base.checkpoint_of(&task);
     let progressed = !work.draft.deltas().is_empty()
         || work.wrote
         || work.claims_passed > 0
@@ -82,24 +120,20 @@ fn settle_task(work: &mut Work, record: &mut StageRecord, base: &State) -> Optio
             .any(|stage| stage.record.outcome == Outcome::Wasted && stage.record.assignment.task == task)
     };
     match record.outcome {
-        Outcome::OverBudget => return None,
+        Outcome::OverBudget => return TaskStanding::Unchanged,
         Outcome::Yielded if idle_yields < TRIES => {
             record.next_phase = Some(task.phase);
-            work.draft.push(Change::Checkpoint(Some(Checkpoint { task: task.clone(), idle_yields })));
-            return Some(format!("Task: {}\n\n{}\n", task.text, record.summary));
+            return TaskStanding::Yielded { idle_yields };
         }
         Outcome::Yielded => record.outcome = Outcome::Blocked,
         Outcome::Wasted if task.focus != Focus::General && !progressed && wasted_before() => {
             record.outcome = Outcome::Blocked
         }
-        Outcome::Wasted => return None,
+        Outcome::Wasted => return TaskStanding::Unchanged,
         Outcome::Finished | Outcome::Blocked => {}
     }
     close_task(work, &task, record.outcome == Outcome::Blocked);
-    earlier.map(|_| {
-        work.draft.push(Change::Checkpoint(None));
-        String::new()
-    })
+    TaskStanding::Over
 }
 
 fn close_task(work: &mut Work, task: &Task, blocked: bool) {
@@ -113,9 +147,9 @@ fn close_task(work: &mut Work, task: &Task, blocked: bool) {
         Focus::Experiment(id) if blocked && work.role == Role::Coder => work.draft.push(Change::Abandoned(id)),
         Focus::Hypothesis(id) if blocked && work.role == Role::Designer => {
             let settled = Some((Settlement::Inconclusive, "No experiment could be designed for it.".to_owned()));
-            let given_up =
-                work.draft.state.hypotheses.get(&id).map(|found| Hypothesis { settled, ..Hypothesis::clone(found) });
-            given_up.into_iter().for_each(|found| work.draft.push(Change::Hypothesis(found)));
+            if let Some(found) = work.draft.state.hypotheses.get(&id) {
+                work.draft.push(Change::Hypothesis(Hypothesis { settled, ..Hypothesis::clone(found) }));
+            }
         }
         Focus::Experiment(id) if work.role == Role::Analyst => work.draft.push(Change::Analysed(id)),
         _ => {}
@@ -128,44 +162,7 @@ fn close_task(work: &mut Work, task: &Task, blocked: bool) {
         .filter_map(|change| if let Change::Claim(claim) = change { Some(&claim.experiments) } else { None });
     let waiting: Vec<_> =
         claimed.flatten().filter(|id| work.draft.state.open_experiments.contains(*id)).copied().collect();
-    waiting.into_iter().for_each(|id| work.draft.push(Change::Analysed(id)));
-}
-
-/// What the user did while the stage ran comes first.
-fn reconcile(mut changes: Vec<Change>, base: &State, live: &State) -> Vec<Change> {
-    let is_cited = |id, changes: &[Change]| {
-        changes.iter().any(|change| matches!(change, Change::Document { source, .. } | Change::Request(Request { source: Some(source), .. }) if *source == id))
-    };
-    let twins: Vec<_> = changes
-        .iter()
-        .filter_map(|change| match change {
-            Change::Source { id, record } if !base.sources.contains_key(id) && !live.sources.ptr_eq(&base.sources) => {
-                library::find_source(live, record).filter(|_| !is_cited(*id, &changes)).map(|_| *id)
-            }
-            _ => None,
-        })
-        .collect();
-    changes.retain_mut(|change| match change {
-        Change::Source { id, .. } => {
-            !twins.contains(id)
-                && base.sources.get(id).map(|known| &known.record) == live.sources.get(id).map(|known| &known.record)
-        }
-        Change::Document { source, .. } | Change::Read { source, .. } => {
-            base.sources.get(source).map(|known| &known.document)
-                == live.sources.get(source).map(|known| &known.document)
-        }
-        Change::Request(request) => live.requests.get(&request.id).is_none_or(|known| known.open),
-        Change::Claim(claim) => live.claims.get(&claim.id).is_none_or(|known| !known.review.is_user_objection()),
-        Change::Section { section, blocks } => {
-            let order = |state: &State| state.sections.get(section).cloned().unwrap_or_default();
-            let (before, now) = (order(base), order(live));
-            blocks.retain(|id| now.contains(id) || !before.contains(id));
-            for (index, id) in now.iter().enumerate().filter(|(_, id)| !before.contains(id)) {
-                blocks.insert(index.min(blocks.len()), *id);
-            }
-            true
-        }
-        _ => true,
-    });
-    changes
+    for id in waiting {
+        work.draft.push(Change::Analysed(id));
+    }
 }

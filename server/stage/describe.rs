@@ -131,17 +131,21 @@ pub fn script(experiment: &Experiment) -> String {
         .unwrap_or_default()
 }
 
-/// A data file's first lines, or a module's definitions.
-pub fn file(folder: &Folder, path: &str) -> String {
+/// A data file's first lines.
+pub fn data_file(folder: &Folder, path: &str) -> String {
     let mut start = Vec::new();
-    let is_code = path.ends_with(".py");
-    let _ = crate::store::folder::open_regular(&folder.path(path))
-        .and_then(|file| file.take(if is_code { 50_000 } else { 600 }).read_to_end(&mut start));
-    let text = crate::text::decode(&start);
-    let lines = text
-        .lines()
-        .filter(|line| !line.contains('\0') && (!is_code || pattern!(r"^(?:def|class) [a-zA-Z]").is_match(line)));
-    format!("{path}\n  {}", join(lines.take(if is_code { 15 } else { 8 }).map(|line| clip(line, 160)), "\n  "))
+    let _ =
+        crate::store::folder::open_regular(&folder.path(path)).and_then(|file| file.take(600).read_to_end(&mut start));
+    outline(path, crate::text::decode(&start).lines().filter(|line| !line.contains('\0')).take(8))
+}
+
+/// A module's definitions.
+pub fn module(path: &str, code: &str) -> String {
+    outline(path, code.lines().filter(|line| pattern!(r"^(?:def|class) [a-zA-Z]").is_match(line)).take(15))
+}
+
+fn outline<'a>(path: &str, lines: impl Iterator<Item = &'a str>) -> String {
+    format!("{path}\n  {}", join(lines.map(|line| clip(line, 160)), "\n  "))
 }
 
 pub fn block(block: &Block) -> String {

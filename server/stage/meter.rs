@@ -1,198 +1,186 @@
-//! Model calls as the ledger sees them: reserved before, charged after, retried within bounds, never bought twice.
+//! Model calls as the budget sees them: reserved before, charged after, and charged even if the process dies.
+//!
+//! Each call in flight has a marker, a hidden file that names its reservation and how many calls that marker had
+//! named before. A call is uncharged for as long as the ledger counts no more calls of its marker than that.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, fs::File, os::unix::fs::FileExt, sync::Mutex};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-use tokio::sync::Mutex;
 
-use super::{Cause, Halt, work::Work};
 use crate::{
-    model::{Failure, Message, Reply, Request, Trouble, Usage},
-    runtime::block_in_place,
-    store::{folder::Folder, recorder::Recorder},
-    study::record::{Budget, Event, ModelCall},
-    text::counted,
+    runtime::{block_in_place, lock},
+    store::recorder::{Receipt, Recorder},
+    study::{
+        decide::budget::{self, Admission, InFlight, Shortfall, WantedCall},
+        record::{Event, ModelCall},
+        state::State,
+    },
 };
 
-/// Names the call under way, so that it is charged even if the process dies.
-const IN_FLIGHT: &str = ".in-flight";
-/// Written in place at one length, since truncating or renaming costs more than the call to a local model.
-const IN_FLIGHT_BYTES: usize = 1024;
-const ATTEMPTS: u32 = 8;
-const ATTEMPTS_WHEN_SILENT: u32 = 3;
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
-/// Fewer than most text needs, so that a reservation errs high.
-const BYTES_PER_RESERVED_TOKEN: usize = 3;
+/// The first marker has this name, and the others add their number.
+const MARKER_FILE: &str = ".in-flight";
+const CUT_OFF: &str = "Cut off before its reply, and charged at its reservation.";
 
 #[derive(Clone, Serialize, Deserialize)]
-struct InFlight {
+struct Marked {
     calls_before: u64,
+    /// What is charged if nothing else is.
     reservation: ModelCall,
 }
 
-/// Holding its lock is the right to call a model, so that two reservations never count on the same money.
-pub struct Meter(Mutex<Option<InFlight>>);
+struct Marker {
+    call: Marked,
+    /// Its caller still waits for the model.
+    is_calling: bool,
+}
 
-pub enum Asked {
-    /// With the tokens that the conversation now takes, where the provider says.
-    Replied(Arc<Reply>, Option<u64>),
-    TooLong(String),
-    OverBudget(String),
+impl Marker {
+    fn is_uncharged(&self, state: &State) -> bool {
+        state.calls_of_marker(self.call.reservation.marker) == self.call.calls_before
+    }
+}
+
+pub struct Meter {
+    recorder: Recorder,
+    markers: Mutex<BTreeMap<u32, Marker>>,
+    /// Calls that wait for room under a cap take turns, so that a large one is not passed over for ever.
+    queue: tokio::sync::Mutex<()>,
+}
+
+/// The right to make one call. If it is dropped, the call is charged at its reservation.
+pub struct Reservation<'a> {
+    meter: &'a Meter,
+    pub call: ModelCall,
+    is_charged: bool,
+}
+
+fn file_name(marker: u32) -> String {
+    if marker == 0 { MARKER_FILE.to_owned() } else { format!("{MARKER_FILE}-{marker}") }
 }
 
 impl Meter {
     /// Blocks.
-    pub fn new(folder: &Folder) -> Self {
-        Self(Mutex::new(
-            std::fs::read(folder.path(IN_FLIGHT)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()),
-        ))
-    }
-
-    pub async fn settle(&self, recorder: &Recorder) -> Result<()> {
-        // Whoever holds the lock has settled already.
-        match self.0.try_lock() {
-            Ok(mut in_flight) => settle(&mut in_flight, recorder).await,
-            Err(_) => Ok(()),
-        }
-    }
-}
-
-async fn settle(in_flight: &mut Option<InFlight>, recorder: &Recorder) -> Result<()> {
-    let is_uncharged = |call: &&InFlight| recorder.state().spent.calls == call.calls_before;
-    if let Some(InFlight { calls_before, reservation }) = in_flight.as_ref().filter(is_uncharged).cloned() {
-        let call = ModelCall {
-            error: Some("Cut off before its reply, and charged at its reservation.".to_owned()),
-            ..reservation
-        };
-        recorder
-            .commit_if(move |state| Ok((state.spent.calls == calls_before).then(|| Event::ModelCall(Box::new(call)))))
-            .await?;
-    }
-    *in_flight = None;
-    Ok(())
-}
-
-fn mark(folder: &Folder, in_flight: &InFlight) -> Result<()> {
-    let file = std::fs::OpenOptions::new().create(true).write(true).truncate(false).open(folder.path(IN_FLIGHT))?;
-    let padded = format!("{:IN_FLIGHT_BYTES$}", serde_json::to_string(in_flight)?);
-    Ok(std::os::unix::fs::FileExt::write_all_at(&file, padded.as_bytes(), 0)?)
-}
-
-/// Equal for identical requests. A role's tools are fixed, so their names stand for them.
-fn fingerprint(model: &str, request: &Request) -> Result<String> {
-    let mut hasher = Sha256::new();
-    let mut add = |bytes: &[u8]| {
-        hasher.update(bytes.len().to_le_bytes());
-        hasher.update(bytes);
-    };
-    [model, &request.system]
-        .into_iter()
-        .chain(request.tools.iter().map(|tool| tool.name))
-        .for_each(|text| add(text.as_bytes()));
-    for message in &request.messages {
-        match message {
-            Message::User(text) => add(text.as_bytes()),
-            other => add(&serde_json::to_vec(other)?),
-        }
-    }
-    Ok(hex::encode(hasher.finalize()))
-}
-
-/// `bytes` is the size of the request's text.
-pub async fn ask(work: &Work, request: &Request, bytes: usize) -> Result<Asked, Halt> {
-    let (recorder, model) = (&work.context.recorder, &work.model);
-    let hash = fingerprint(&model.name, request)?;
-    if let Some(reply) = recorder.state().replies.get(&hash) {
-        return Ok(Asked::Replied(reply.clone(), None));
-    }
-    let usage = Usage {
-        input: (bytes / BYTES_PER_RESERVED_TOKEN) as u64,
-        output: request.max_output.into(),
-        ..Usage::default()
-    };
-    let reservation = ModelCall {
-        stage: work.is_stage.then_some(work.number),
-        model: model.name.clone(),
-        request: hash,
-        usage,
-        usd: model.cost(&usage),
-        reply: None,
-        error: None,
-    };
-    let (mut attempt, mut silences) = (0, 0);
-    loop {
-        attempt += 1;
-        let failure = match call(work, request, &reservation).await? {
-            Ok(asked) => return Ok(asked),
-            Err(failure) => failure,
-        };
-        work.log("error", None, &failure.message);
-        silences += u32::from(failure.trouble == Trouble::Silent);
-        match failure.trouble {
-            Trouble::ContextTooLong => return Ok(Asked::TooLong(failure.message)),
-            Trouble::Denied | Trouble::Rejected => return Err(Halt::lasting(failure.message)),
-            _ if attempt >= ATTEMPTS
-                || silences >= ATTEMPTS_WHEN_SILENT
-                || failure.retry_after.is_some_and(|wait| wait > LONGEST_WAIT) =>
-            {
-                return Err(Halt {
-                    message: format!("{} failed {}. {}", model.name, counted(attempt, "time"), failure.message),
-                    cause: Cause::Passing(failure.retry_after.unwrap_or_default()),
-                });
+    pub fn new(recorder: Recorder) -> Self {
+        let mut markers = BTreeMap::new();
+        for entry in std::fs::read_dir(recorder.folder().root()).into_iter().flatten().flatten() {
+            if !entry.file_name().as_encoded_bytes().starts_with(MARKER_FILE.as_bytes()) {
+                continue;
             }
-            _ => {}
+            let bytes = std::fs::read(entry.path()).unwrap_or_default();
+            // The end of a longer, earlier marker may follow.
+            if let Some(Ok(call)) = serde_json::Deserializer::from_slice(&bytes).into_iter::<Marked>().next() {
+                markers.insert(call.reservation.marker, Marker { call, is_calling: false });
+            }
         }
-        let wait = failure
-            .retry_after
-            .unwrap_or_else(|| Duration::from_millis(125 << attempt).mul_f64(0.75 + fastrand::f64() / 2.0));
-        recorder.journal().doing(format!(
-            "Stage {}: trying again in {:.1} s. {}",
-            work.number,
-            wait.as_secs_f64(),
-            failure.message
-        ));
-        tokio::time::sleep(wait).await;
+        Self { recorder, markers: Mutex::new(markers), queue: Default::default() }
+    }
+
+    /// Charges every call that has ended and that the ledger lacks.
+    pub async fn settle(&self) -> Result<()> {
+        let state = self.recorder.state();
+        let is_owed = |marker: &&Marker| !marker.is_calling && marker.is_uncharged(&state);
+        let owed: Vec<Marked> =
+            lock(&self.markers).values().filter(is_owed).map(|marker| marker.call.clone()).collect();
+        for Marked { calls_before, mut reservation } in owed {
+            if reservation.at_reservation {
+                reservation.error.get_or_insert_with(|| CUT_OFF.to_owned());
+            }
+            let charge = move |state: &State| {
+                let is_uncharged = state.calls_of_marker(reservation.marker) == calls_before;
+                Ok(is_uncharged.then(|| Event::ModelCall(Box::new(reservation))))
+            };
+            self.recorder.commit_if(charge).await?;
+        }
+        Ok(())
+    }
+
+    /// Waits while only other calls stand in the way. `priced` gives the call with so many tokens of output.
+    pub async fn reserve(
+        &self,
+        wanted: &WantedCall,
+        priced: impl Fn(u32) -> ModelCall,
+        on_wait: impl Fn(),
+    ) -> Result<Result<Reservation<'_>, Shortfall>> {
+        let _turn = self.queue.lock().await;
+        let mut states = self.recorder.subscribe();
+        loop {
+            states.mark_unchanged();
+            match self.admit(wanted, &priced) {
+                Some(Ok(marked)) => return self.mark(marked).map(Ok),
+                Some(Err(shortfall)) => return Ok(Err(shortfall)),
+                None => on_wait(),
+            }
+            self.settle().await?;
+            // A call that is dropped changes no state, so the wait is bounded.
+            let _ = tokio::time::timeout(std::time::Duration::from_secs(1), states.changed()).await;
+        }
+    }
+
+    fn admit(&self, wanted: &WantedCall, priced: impl Fn(u32) -> ModelCall) -> Option<Result<Marked, Shortfall>> {
+        let mut markers = lock(&self.markers);
+        let state = self.recorder.state();
+        markers.retain(|_, marker| marker.is_uncharged(&state));
+        let mut others = InFlight::default();
+        for call in markers.values().map(|marker| &marker.call.reservation) {
+            others.usd += call.usd.unwrap_or(0.0);
+            others.tokens = others.tokens.saturating_add(call.usage.total());
+            if call.usd.is_none() {
+                others.unpriced_tokens = others.unpriced_tokens.saturating_add(call.usage.total());
+            }
+        }
+        match budget::admit(&state, wanted, others) {
+            Admission::Wait => None,
+            Admission::Refused(shortfall) => Some(Err(shortfall)),
+            Admission::Granted { output_tokens } => {
+                let marker = (0..).find(|marker| !markers.contains_key(marker)).unwrap_or_default();
+                let reservation = ModelCall { marker, at_reservation: true, ..priced(output_tokens) };
+                let call = Marked { calls_before: state.calls_of_marker(marker), reservation };
+                markers.insert(marker, Marker { call: call.clone(), is_calling: true });
+                Some(Ok(call))
+            }
+        }
+    }
+
+    /// Written in place, since truncating or renaming costs more than the call to a local model.
+    fn mark(&self, marked: Marked) -> Result<Reservation<'_>> {
+        let path = self.recorder.folder().path(&file_name(marked.reservation.marker));
+        let written = block_in_place(|| {
+            File::options()
+                .create(true)
+                .write(true)
+                .truncate(false)
+                .open(path)?
+                .write_all_at(&serde_json::to_vec(&marked)?, 0)
+        });
+        if written.is_err() {
+            lock(&self.markers).remove(&marked.reservation.marker);
+        }
+        Ok(written.map(|()| Reservation { meter: self, call: marked.reservation, is_charged: false })?)
     }
 }
 
-async fn call(work: &Work, request: &Request, reservation: &ModelCall) -> Result<Result<Asked, Failure>> {
-    let (recorder, model) = (&work.context.recorder, &work.model);
-    let mut in_flight = work.context.meter.0.lock().await;
-    settle(&mut in_flight, recorder).await?;
-    let state = recorder.state();
-    if let Err(why) = Budget::admit(&state, reservation.usage.total(), reservation.usd, work.began.elapsed()) {
-        return Ok(Ok(Asked::OverBudget(why)));
+impl Reservation<'_> {
+    /// Records what the call really cost, which counts against the caps from now on.
+    pub fn charge(mut self, mut call: ModelCall) -> Receipt {
+        let reply = call.reply.take();
+        let mut markers = lock(&self.meter.markers);
+        if let Some(marker) = markers.get_mut(&call.marker) {
+            marker.call.reservation = call.clone();
+            marker.is_calling = false;
+        }
+        self.is_charged = true;
+        self.meter.recorder.commit_soon(Event::ModelCall(Box::new(ModelCall { reply, ..call })))
     }
-    let marker = InFlight { calls_before: state.spent.calls, reservation: reservation.clone() };
-    block_in_place(|| mark(recorder.folder(), &marker))?;
-    *in_flight = Some(marker);
-    recorder.journal().doing(format!("Stage {} ({}): waiting for {}", work.number, work.role, model.name));
-    let (charge, outcome) = match model.ask(request).await {
-        Ok(answer) => {
-            let usage = answer.usage.unwrap_or(reservation.usage);
-            let asked = Asked::Replied(Arc::new(answer.reply.clone()), answer.usage.map(|usage| usage.total()));
-            (
-                ModelCall {
-                    usage,
-                    // Some servers state a cost of zero for want of a price.
-                    usd: answer.usd.filter(|usd| *usd > 0.0).or(model.cost(&usage)).or(answer.usd),
-                    reply: Some(answer.reply),
-                    ..reservation.clone()
-                },
-                Ok(asked),
-            )
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        // Once a call is charged, its marker may name another.
+        if !self.is_charged
+            && let Some(marker) = lock(&self.meter.markers).get_mut(&self.call.marker)
+        {
+            marker.is_calling = false;
         }
-        Err(failure) => {
-            let charge = ModelCall { error: Some(failure.message.clone()), ..reservation.clone() };
-            (
-                if failure.charged { charge } else { ModelCall { usage: Usage::default(), usd: Some(0.0), ..charge } },
-                Err(failure),
-            )
-        }
-    };
-    // The tools run while the row reaches the disk. No further call is made before `settle` has seen it there.
-    recorder.commit_soon(Event::ModelCall(Box::new(charge)));
-    Ok(outcome)
+    }
 }

@@ -1,33 +1,47 @@
 //! One stage: a cold model with one role, one task and a bounded brief, ending in one ledger row.
 
+mod asking;
 mod audit;
 mod brief;
+mod clock;
 mod commit;
 mod conversation;
 mod describe;
+mod halt;
+mod lanes;
 mod meter;
+mod modules;
 mod prompts;
 mod recall;
+mod reconcile;
 mod services;
 mod slices;
+mod thinking;
 mod tools;
 mod work;
 
-use std::{
-    sync::{Arc, Mutex, Once},
-    time::Duration,
-};
+use std::sync::{Arc, Mutex, Once};
 
 pub use audit::audit_now;
+pub use clock::WorkClock;
+pub use halt::{Cause, Halt};
+pub use lanes::Occupied;
+pub use reconcile::commit_action;
 pub use services::Services;
 
-use self::{meter::Meter, recall::Recall, tools::Toolkit, work::Work};
+use self::{
+    lanes::Lanes,
+    meter::Meter,
+    recall::Recall,
+    thinking::ThinkingHabits,
+    tools::Toolkit,
+    work::{Ending, Work},
+};
 use crate::{
     library::SourceTexts,
     model::Model,
-    runtime::{block_in_place, lock},
     store::recorder::Recorder,
-    study::record::{Assignment, Role},
+    study::{decide::budget::Shortfall, record::*, state::State},
 };
 
 /// What the stages of one project share.
@@ -35,101 +49,96 @@ pub struct StageContext {
     pub recorder: Recorder,
     pub source_texts: SourceTexts,
     pub services: Arc<Services>,
+    pub lanes: Lanes,
+    pub clock: WorkClock,
+    pub thinking: ThinkingHabits,
     meter: Meter,
     recall: Mutex<Recall>,
-    /// Held by whoever audits, the loop or the user, so that nothing is judged and paid for twice.
-    auditing: tokio::sync::Mutex<()>,
+    /// The loop's audits share it and the user's has it alone, so that nothing is judged and paid for twice.
+    auditing: tokio::sync::RwLock<()>,
     warned_of_cut: Once,
 }
 
-/// Why the loop cannot go on until something outside it changes.
-#[derive(Debug)]
-pub struct Halt {
-    pub message: String,
-    pub cause: Cause,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cause {
-    Lasting,
-    /// It may pass by itself, though not before this long.
-    Passing(Duration),
-    /// The server found a conversation too long before it had begun.
-    Window,
-}
-
-impl Halt {
-    pub fn lasting(message: impl Into<String>) -> Self {
-        Self { message: message.into(), cause: Cause::Lasting }
-    }
-}
-
-impl From<anyhow::Error> for Halt {
-    fn from(error: anyhow::Error) -> Self {
-        let may_pass = error.chain().any(|cause| cause.is::<std::io::Error>());
-        let cause = if may_pass { Cause::Passing(Duration::ZERO) } else { Cause::Lasting };
-        Self { message: format!("{error:#}"), cause }
-    }
+/// A stage that is to begin.
+#[derive(Clone)]
+pub struct Launch {
+    pub number: u32,
+    pub assignment: Assignment,
+    pub may_use_reserve: bool,
+    /// For a stage that was interrupted, the state from which it began then.
+    pub earlier_base: Option<Arc<State>>,
 }
 
 impl StageContext {
+    /// Blocks.
     pub fn new(recorder: Recorder, source_texts: SourceTexts, services: Arc<Services>) -> Self {
         Self {
-            meter: Meter::new(recorder.folder()),
+            meter: Meter::new(recorder.clone()),
+            lanes: Lanes::new(recorder.journal().clone()),
             recorder,
             source_texts,
             services,
+            clock: WorkClock::default(),
+            thinking: ThinkingHabits::default(),
             recall: Mutex::default(),
             auditing: Default::default(),
             warned_of_cut: Once::new(),
         }
     }
 
-    /// Charges a model call that was cut off, by a pause or a crash.
+    /// Charges the model calls that were cut off, by a pause or a crash.
     pub async fn settle(&self) -> anyhow::Result<()> {
-        self.meter.settle(&self.recorder).await
+        self.meter.settle().await
     }
 
     /// Tries `work` with the role's model, and with half its window whenever the server turns out to have less.
-    async fn in_a_window_that_fits<F>(&self, role: Role, work: impl Fn(Model) -> F) -> Result<(), Halt>
+    async fn in_a_window_that_fits<T, F>(&self, role: Role, work: impl Fn(Model) -> F) -> Result<T, Halt>
     where
-        F: Future<Output = Result<(), Halt>>,
+        F: Future<Output = Result<T, Halt>>,
     {
-        let mut model = self.services.model(&self.recorder.state(), Some(role))?;
+        let mut model = self.services.model(&self.recorder.state(), Some(role))?.described().await;
         loop {
             match (work(model.clone()).await, model.narrowed()) {
                 (Err(Halt { message, cause: Cause::Window }), Some(narrower)) => {
-                    self.recorder.journal().note(&format!("Trying a window of {} tokens. {message}", narrower.context));
+                    self.recorder
+                        .journal()
+                        .note(&format!("Trying a window of {} tokens. {message}", narrower.context()));
                     model = narrower;
                 }
                 (outcome, _) => return outcome,
             }
         }
     }
-
-    fn recall(&self, query: &str, limit: usize) -> Vec<String> {
-        lock(&self.recall).search(&self.recorder.state(), query, limit)
-    }
 }
 
-/// Runs and commits a stage that has a role. If the future is dropped, nothing but its model calls is kept.
-pub async fn run(context: &Arc<StageContext>, assignment: Assignment, role: Role) -> Result<(), Halt> {
-    context.recorder.journal().set_task(&assignment.task.text);
-    let outcome = context.in_a_window_that_fits(role, |model| attempt(context, assignment.clone(), role, model)).await;
-    context.recorder.journal().set_task("");
-    outcome
+/// Runs and commits a stage that has a role, and tells of a call that did not fit the budget. If the future is
+/// dropped, nothing but its model calls is kept.
+pub async fn run(context: &Arc<StageContext>, launch: Launch, role: Role) -> Result<Option<Shortfall>, Halt> {
+    let _beside_users_audit = if role == Role::Auditor { Some(context.auditing.read().await) } else { None };
+    let _at_work = context.clock.start();
+    context.in_a_window_that_fits(role, |model| attempt(context, &launch, role, model)).await
 }
 
-async fn attempt(context: &Arc<StageContext>, assignment: Assignment, role: Role, model: Model) -> Result<(), Halt> {
-    let _only_auditor = if role == Role::Auditor { Some(context.auditing.lock().await) } else { None };
-    let mut work = Work::new(context, role, model, true);
+async fn attempt(
+    context: &Arc<StageContext>,
+    launch: &Launch,
+    role: Role,
+    model: Model,
+) -> Result<Option<Shortfall>, Halt> {
+    let (mut work, task) = (Work::for_stage(context, launch, role, model), &launch.assignment.task);
     let _stops_tools = work.stopped.clone().drop_guard();
-    let base = work.draft.state.clone();
     let work = if role == Role::Auditor {
-        audit::stage(work).await?
+        audit::stage(work, &task.subjects).await?
     } else {
-        let opening = block_in_place(|| brief::opening(&mut work, &assignment.task));
+        let opening = crate::runtime::block_in_place(|| brief::opening(&mut work, task));
         conversation::hold(work, opening, Toolkit::of(role)).await?
     };
-    Ok(commit::stage(work, base, assignment).await?)
+    let shortfall = if let Some(Ending::OverBudget(shortfall)) = work.ending { Some(shortfall) } else { None };
+    // A stage that could not afford its first call never began, and takes none of the budget's stages.
+    if shortfall.is_some() && work.replies == 0 {
+        return Ok(shortfall);
+    }
+    let halt = halt::after(&work, task);
+    commit::stage(work, launch.assignment.clone()).await?;
+    halt.map_or(Ok(shortfall), Err)
 }

@@ -49,7 +49,7 @@ fn shared(role: Role) -> &'static [&'static str] {
 
 pub fn of_role(work: &Work) -> String {
     let fitted = |text: &'static str| {
-        if work.model.context < ROOMY_WINDOW { text.split(CRAFT).next().unwrap_or(text) } else { text }
+        if work.model.context() < ROOMY_WINDOW { text.split(CRAFT).next().unwrap_or(text) } else { text }
     };
     let own = Some(work.draft.state.text(&format!("prompts/{}.md", work.role))).filter(|text| !text.trim().is_empty());
     let parts = std::iter::once(own.unwrap_or(fitted(built_in(work.role))))

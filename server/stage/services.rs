@@ -38,19 +38,32 @@ impl Services {
         lock(&self.models).clear();
     }
 
+    /// The project's choice for the role, else the Lab's for all roles, else the role's usual one.
+    pub fn effort(&self, state: &State, role: Role) -> String {
+        let settings = lock(&self.settings);
+        let chosen = state.options.role_efforts.get(&role).map(String::as_str).or(settings.get("MODEL_EFFORT"));
+        chosen.unwrap_or(role.default_effort()).to_lowercase()
+    }
+
     /// The project's choice comes before the Lab's, and within each a role's own before the general one.
     pub fn model(&self, state: &State, role: Option<Role>) -> Result<Model> {
         let (settings, options) = (lock(&self.settings), &state.options);
         let of_project =
             role.and_then(|role| options.role_models.get(&role)).or(options.model.as_ref()).map(String::as_str);
-        let of_lab =
-            role.and_then(|role| settings.get(&format!("MODEL_FOR_{}", role.name().to_uppercase().replace('-', "_"))));
+        let of_lab = role.and_then(|role| model::chosen_for(&settings, role));
         let name = of_project.or(of_lab).or(model::chosen(&settings)).map(str::trim);
         let name = name
             .context("no model is connected. Connect one in the Lab or set WARRANT_MODEL; `warrant demo` needs none")?;
         if name == REPLAY && options.model.as_deref() != Some(REPLAY) {
             anyhow::bail!("the replay answers only the example study. Run `warrant demo`, or choose a model");
         }
+        let name = name.to_owned();
+        drop(settings);
+        self.model_named(&name)
+    }
+
+    pub fn model_named(&self, name: &str) -> Result<Model> {
+        let settings = lock(&self.settings);
         let mut models = lock(&self.models);
         if !models.contains_key(name) {
             models.insert(
@@ -58,6 +71,6 @@ impl Services {
                 if name == REPLAY { crate::demo::model() } else { Model::connect(&settings, name)? },
             );
         }
-        Ok(models[name].clone())
+        Ok(models[name].clone().as_far_as_known())
     }
 }

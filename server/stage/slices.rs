@@ -1,14 +1,14 @@
 //! The parts of a project that each role is shown. Every list is bounded, so a brief does not grow with the project.
 
-use super::{describe, work::Work};
+use super::{describe, modules, work::Work};
 use crate::{
     paper,
     study::{
-        decide::{missing_sections, waiting_work},
+        decide::{budget::last_stage_of_research, missing_sections, waiting_work},
         record::*,
         state::{State, plan},
     },
-    text::{clip, join, pattern},
+    text::{clip, join},
 };
 
 pub struct Slice {
@@ -83,7 +83,6 @@ pub fn of(work: &Work, task: &Task) -> Vec<Slice> {
         }
     };
     let recalled = work
-        .context
         .recall(&view.query(), 6)
         .into_iter()
         .filter(|line| !slices.iter().any(|slice| slice.body.contains(line.as_str())));
@@ -111,15 +110,6 @@ impl View<'_> {
         clip(&format!("{} {}", about.cloned().unwrap_or_else(|| self.state.user_words()), join(notes, " ")), 1500)
     }
 
-    /// The IDs that the task names.
-    fn named<Id: std::str::FromStr>(&self) -> Vec<Id> {
-        pattern!(r"\b[A-Z][0-9]+\b")
-            .find_iter(&self.task.text)
-            .filter_map(|id| id.as_str().parse().ok())
-            .take(6)
-            .collect()
-    }
-
     fn standing(&self) -> Slice {
         let (state, budget) = (self.state, &self.state.options.budget);
         let favoured =
@@ -131,7 +121,7 @@ impl View<'_> {
                 "Stage {}. The project may close from stage {} and must have its paper by stage {}.",
                 self.work.number,
                 budget.min_stages,
-                budget.max_stages * 9 / 10
+                last_stage_of_research(budget)
             ),
             format!(
                 "Sources {} ({} unread), notes {}, experiments {}, supported claims {}.",
@@ -184,7 +174,7 @@ impl View<'_> {
     }
 
     fn sources(&self, count: usize) -> Slice {
-        let mut ids = self.named();
+        let mut ids: Vec<SourceId> = self.task.named();
         for id in self.state.unread.iter().take(count / 2).chain(latest(self.state.sources.keys(), count)) {
             if !ids.contains(id) && ids.len() < count {
                 ids.push(*id);
@@ -219,6 +209,10 @@ impl View<'_> {
     fn unclaimed_notes(&self) -> Slice {
         let claims = || self.state.claims.values().rev().take(80).filter(|claim| !claim.review.is_rejected());
         let is_claimed = |note: &Note| claims().any(|claim| claim.passages.contains(&note.passage));
+        if !self.task.notes.is_empty() {
+            let own = self.task.notes.iter().filter_map(|id| self.state.notes.get(id));
+            return slice("Notes that no claim uses yet", 4, own.map(|note| describe::note(note)));
+        }
         let count = if matches!(self.task.focus, Focus::Experiment(_)) { 0 } else { 60 };
         let notes = latest(self.state.notes.values(), count).filter(|note| !is_claimed(note));
         slice("Notes that no claim uses yet", 4, notes.map(|note| describe::note(note)))
@@ -245,7 +239,7 @@ impl View<'_> {
     }
 
     fn hypotheses(&self) -> Slice {
-        let named: Vec<HypothesisId> = self.named();
+        let named: Vec<HypothesisId> = self.task.named();
         let others = self.state.hypotheses.keys().rev().take(6).filter(|id| !named.contains(id));
         let ids: Vec<HypothesisId> = named.iter().chain(others).copied().collect();
         slice(
@@ -276,7 +270,7 @@ impl View<'_> {
     /// Those that the task names; else, for a coder, one that needs code; else the latest.
     fn chosen_experiments(&self, count: usize) -> Vec<&Experiment> {
         let of = |id: &ExperimentId| self.state.experiments.get(id).map(AsRef::as_ref);
-        let mut chosen: Vec<&Experiment> = self.named().iter().filter_map(of).collect();
+        let mut chosen: Vec<&Experiment> = self.task.named().iter().filter_map(of).collect();
         chosen.dedup_by_key(|found| found.id);
         if self.work.role == Role::Coder && chosen.is_empty() {
             chosen.extend(self.state.open_experiments.iter().filter_map(of).find(|found| found.needs_code()));
@@ -304,8 +298,9 @@ impl View<'_> {
 
     fn files(&self) -> Slice {
         let folder = self.work.context.recorder.folder();
-        let paths = folder.list("data").into_iter().take(12).chain(folder.list("lib").into_iter().take(8));
-        slice("Data and shared modules", 2, paths.map(|path| describe::file(folder, &path)))
+        let data = folder.list("data").into_iter().take(12).map(|path| describe::data_file(folder, &path));
+        let modules = modules::as_of(folder, self.state).take(8).map(|(path, code)| describe::module(&path, &code));
+        slice("Data and shared modules", 2, data.chain(modules))
     }
 
     fn pages(&self) -> Slice {
@@ -337,21 +332,7 @@ impl View<'_> {
     }
 
     fn for_writer(&self) -> Vec<Slice> {
-        let text = self.task.text.to_lowercase();
-        let section = match self.task.focus {
-            Focus::Section(section) => Some(section),
-            _ => {
-                let of_block =
-                    self.named::<BlockId>().iter().find_map(|id| self.state.blocks.get(id)).map(|block| block.section);
-                of_block.or_else(|| {
-                    Section::ALL
-                        .iter()
-                        .filter_map(|section| Some((text.find(section.name())?, *section)))
-                        .min()
-                        .map(|(_, section)| section)
-                })
-            }
-        };
+        let section = self.state.section_of(self.task);
         let placed = self.state.placed_claims();
         let unplaced = latest(self.state.supported.iter(), 60).filter(|id| !placed.contains(id));
         let mut slices = vec![

@@ -8,12 +8,16 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
-use super::StageContext;
+use super::{Launch, StageContext};
 use crate::{
     evidence::Gate,
     model::Model,
-    store::draft::Draft,
-    study::{record::*, state::plan},
+    store::{draft::Draft, recorder::Receipt},
+    study::{
+        decide::{Target, budget::Shortfall},
+        record::*,
+        state::{RecordedReply, plan},
+    },
 };
 
 const MAX_OPEN_REQUESTS: usize = 20;
@@ -27,7 +31,11 @@ pub enum Ending {
     /// With where the task stands.
     Yielded(String),
     Wasted(String),
-    OverBudget(String),
+    /// With the provider's explanation.
+    Refused(String),
+    /// Replies kept being cut off with nothing but thought.
+    Overthought,
+    OverBudget(Shortfall),
 }
 
 #[derive(serde::Serialize)]
@@ -46,6 +54,13 @@ pub struct Work {
     pub notes_shown: usize,
     /// False for an audit that the user asked for.
     pub is_stage: bool,
+    pub may_use_reserve: bool,
+    /// Beside other stages, its calls record what it takes to begin it again the same way.
+    pub is_resumable: bool,
+    /// How it began, until a call has recorded that.
+    pub start: Option<StageStart>,
+    pub last_charge: Option<Receipt>,
+    pub replies: u32,
     pub role: Role,
     pub model: Model,
     /// Bytes that still fit below the smart-zone threshold.
@@ -71,15 +86,37 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn new(context: &Arc<StageContext>, role: Role, model: Model, is_stage: bool) -> Self {
-        let draft = context.recorder.draft();
+    pub fn for_stage(context: &Arc<StageContext>, launch: &Launch, role: Role, model: Model) -> Self {
+        let live = context.recorder.state();
+        let mut draft = context.recorder.draft_on(launch.earlier_base.clone().unwrap_or_else(|| live.clone()));
+        if let Some(earlier) = live.uncommitted.get(&launch.number).filter(|_| launch.earlier_base.is_some()) {
+            draft.take_again(earlier.leased.clone());
+        }
+        let is_resumable = draft.base.options.parallel_stages > 1;
+        let start = StageStart { assignment: launch.assignment.clone(), base_row: draft.base.last_row() };
+        Self {
+            number: launch.number,
+            is_stage: true,
+            may_use_reserve: launch.may_use_reserve,
+            is_resumable,
+            start: is_resumable.then_some(start),
+            ..Self::outside_stages(context, draft, role, model)
+        }
+    }
+
+    pub fn outside_stages(context: &Arc<StageContext>, draft: Draft, role: Role, model: Model) -> Self {
         Self {
             context: context.clone(),
-            number: draft.state.stage_count() + 1,
+            number: super::lanes::OUTSIDE_STAGES,
             began: Instant::now(),
+            may_use_reserve: true,
+            is_resumable: false,
+            start: None,
+            last_charge: None,
+            replies: 0,
             notes_shown: 0,
             draft,
-            is_stage,
+            is_stage: false,
             role,
             model,
             room: 0,
@@ -96,6 +133,43 @@ impl Work {
             stopped: CancellationToken::new(),
             disk_fault: OnceLock::new(),
         }
+    }
+
+    /// The fields of a call's row that tie it to this work.
+    pub fn provenance_of_call(&self) -> ModelCall {
+        let leased = if self.is_resumable { self.draft.leased() } else { Vec::new() };
+        ModelCall {
+            stage: self.is_stage.then_some(self.number),
+            start: self.start.clone(),
+            leased,
+            ..ModelCall::default()
+        }
+    }
+
+    /// The reply that an earlier try of this stage got to the same request.
+    pub fn recorded_reply(&self, request_hash: &str) -> Option<RecordedReply> {
+        self.context.recorder.state().uncommitted.get(&self.number)?.replies.get(request_hash).cloned()
+    }
+
+    /// Tells the Lab and the log what the work waits for.
+    pub fn doing(&self, activity: &str) {
+        let journal = self.context.recorder.journal();
+        journal.lane_doing(self.number, activity);
+        let whose = if self.is_stage { format!("Stage {}", self.number) } else { "Your audit".to_owned() };
+        journal.doing(format!("{whose} ({}): {activity}", self.role));
+    }
+
+    /// Asks to write something that its task may not name.
+    pub fn take(&self, target: Target, name: impl std::fmt::Display) -> Result<(), String> {
+        if self.context.lanes.take(self.number, target) {
+            return Ok(());
+        }
+        Err(format!("Another stage is at work on {name} right now. Leave it, or add a task for later."))
+    }
+
+    /// Notes and claims that share words with the query, among those that were there when the work began.
+    pub fn recall(&self, query: &str, limit: usize) -> Vec<String> {
+        crate::runtime::lock(&self.context.recall).search(&self.draft.base, query, limit)
     }
 
     /// Runs `step` off the async runtime.
@@ -122,6 +196,9 @@ impl Work {
     }
 
     pub fn log(&self, kind: &str, name: Option<&str>, text: &str) {
+        if text.is_empty() {
+            return;
+        }
         let path = if self.is_stage {
             format!("logs/stages/{}.jsonl", self.number)
         } else {
@@ -134,7 +211,7 @@ impl Work {
     }
 
     pub fn gate(&self) -> Gate<'_> {
-        Gate { state: &self.draft.state, source_texts: &self.context.source_texts }
+        Gate::new(&self.draft.state, &self.context.source_texts)
     }
 
     pub fn source(&self, id: SourceId) -> Result<&Source, String> {

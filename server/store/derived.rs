@@ -3,56 +3,16 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::folder::Folder;
+use super::{
+    folder::Folder,
+    reports::{ClaimReport, StatusReport},
+};
 use crate::{
     study::{record::*, state::State},
     text::join,
 };
-
-/// The status object of the command line and the API.
-pub fn status(state: &State) -> Value {
-    let count = |phase: &Phase| (phase.name().to_owned(), state.pace.phase_counts[*phase as usize].into());
-    let budget = &state.options.budget;
-    json!({
-        "id": state.id,
-        "title": state.title,
-        "question": state.question,
-        "status": state.status.status,
-        "reason": state.status.reason,
-        "stage": state.stage_count(),
-        "phase_counts": Phase::ALL.iter().map(count).collect::<Map<_, _>>(),
-        "spent_usd": state.spent.usd,
-        "spent_tokens": state.spent.tokens,
-        "model_calls": state.spent.calls,
-        "unpriced_calls": state.spent.unpriced_calls,
-        "course": state.pace.course,
-        "wasted_stages": state.pace.wasted,
-        "min_stages": budget.min_stages,
-        "max_stages": budget.max_stages,
-        "max_usd": budget.max_usd,
-        "max_tokens": budget.token_cap(),
-        "stall_limit": budget.stall_limit,
-        "sources": state.sources.len(),
-        "supported_claims": state.supported.len(),
-        "pending_claims": state.pending_claims.len(),
-        "open_requests": state.open_requests().collect::<Vec<_>>(),
-        "jobs": state.jobs.keys().collect::<Vec<_>>(),
-        "paper_pages": state.paper.as_ref().map(|paper| paper.pages),
-        "scripted": state.is_scripted(),
-        "archived": state.options.archived,
-        "created": state.created,
-    })
-}
-
-pub fn claim(claim: &Claim) -> Value {
-    json!({
-        "id": claim.id, "kind": claim.kind, "status": claim.review.status, "text": claim.filled,
-        "reasons": claim.review.reasons, "as_written": claim.offer.text, "checks": claim.offer.checks,
-        "passages": claim.passages, "experiments": claim.experiments, "verdict": claim.review.verdict, "stage": claim.stage,
-    })
-}
 
 fn lines(values: impl Iterator<Item = Value>) -> String {
     values.map(|value| value.to_string() + "\n").collect()
@@ -139,11 +99,13 @@ fn views() -> [View; 11] {
     let sources: fn(&State, &State) -> bool = |a, b| a.sources.ptr_eq(&b.sources);
     let claims: fn(&State, &State) -> bool = |a, b| a.claims.ptr_eq(&b.claims) && a.blocks.ptr_eq(&b.blocks);
     [
-        view("state.json", head, |state| pretty(status(state))),
+        view("state.json", head, |state| pretty(json!(StatusReport::of(state)))),
         view("learning/self-improvement.json", head, |state| pretty(state.policy.report())),
         view("sources.json", sources, |state| pretty(json!(state.sources.values().collect::<Vec<_>>()))),
         view("notebook/papers.md", sources, papers),
-        view("claims-index.json", claims, |state| pretty(state.claims.values().map(|found| claim(found)).collect())),
+        view("claims-index.json", claims, |state| {
+            pretty(state.claims.values().map(|found| json!(ClaimReport::of(found))).collect())
+        }),
         view("claims.jsonl", claims, claim_history),
         view("evidence-needed.jsonl", claims, evidence_needed),
         view("paper/unsupported-claims.md", claims, quarantine),
@@ -154,10 +116,7 @@ fn views() -> [View; 11] {
 }
 
 fn pretty(value: Value) -> String {
-    format!(
-        "{value:#}
-"
-    )
+    format!("{value:#}\n")
 }
 
 /// Writes the files that are missing, or whose part of the state differs from `written`.

@@ -6,47 +6,80 @@ use std::{
 };
 
 use imbl::OrdMap;
+use tokio::sync::watch;
 
 use crate::{
     runtime::lock,
     study::{
-        record::{Change, Id},
+        record::{Change, Id, LeasedId},
         state::{Effects, State},
     },
 };
 
-/// The IDs that open drafts have taken, so that a stage and an upload never take the same one.
-pub type Leases = Arc<Mutex<BTreeSet<(char, u32)>>>;
+/// The IDs that open drafts have taken, so that no two stages or uploads take the same one.
+pub type Leases = Arc<Mutex<BTreeSet<LeasedId>>>;
 
 pub struct Draft {
     pub state: State,
+    /// The state from which it began.
+    pub base: Arc<State>,
     changes: Vec<Change>,
     effects: Effects,
-    live: tokio::sync::watch::Receiver<Arc<State>>,
+    live: watch::Receiver<Arc<State>>,
     leases: Leases,
-    taken: Vec<(char, u32)>,
+    taken: Vec<LeasedId>,
+    /// What an earlier try of the same stage had taken, to be handed out again in the same order.
+    kept: Vec<LeasedId>,
 }
 
 impl Draft {
-    pub fn new(live: tokio::sync::watch::Receiver<Arc<State>>, leases: Leases) -> Self {
-        let state = State::clone(&live.borrow());
-        Self { state, changes: Vec::new(), effects: Effects::default(), live, leases, taken: Vec::new() }
+    pub(super) fn new(base: Arc<State>, live: watch::Receiver<Arc<State>>, leases: Leases) -> Self {
+        let state = State::clone(&base);
+        Self {
+            state,
+            base,
+            changes: Vec::new(),
+            effects: Effects::default(),
+            live,
+            leases,
+            taken: Vec::new(),
+            kept: Vec::new(),
+        }
+    }
+
+    /// The IDs must be those that the ledger keeps for this stage.
+    pub fn take_again(&mut self, ids: Vec<LeasedId>) {
+        lock(&self.leases).extend(&ids);
+        self.kept = ids;
+    }
+
+    pub fn leased(&self) -> Vec<LeasedId> {
+        [&self.taken[..], &self.kept].concat()
     }
 
     pub fn push(&mut self, change: Change) {
-        self.state.change(change.clone(), &mut self.effects);
+        self.state.preview(change.clone(), &mut self.effects);
         self.changes.push(change);
     }
 
     /// The next free ID of the collection that `of` picks.
     pub fn new_id<const LETTER: char, T: Clone>(&mut self, of: fn(&State) -> &OrdMap<Id<LETTER>, T>) -> Id<LETTER> {
-        let mut leases = lock(&self.leases);
-        let committed = of(&self.live.borrow()).get_max().map_or(0, |(id, _)| id.0);
-        let leased = leases.range((LETTER, 0)..=(LETTER, u32::MAX)).next_back().map_or(0, |(_, number)| *number);
-        let lease = (LETTER, committed.max(leased) + 1);
-        leases.insert(lease);
-        self.taken.push(lease);
-        Id(lease.1)
+        let id = match self.kept.iter().position(|(letter, _)| *letter == LETTER) {
+            Some(place) => self.kept.remove(place),
+            None => {
+                let mut leases = lock(&self.leases);
+                let live = self.live.borrow();
+                let committed = of(&live).get_max().map(|(id, _)| id.0);
+                let interrupted = live.uncommitted.values().flat_map(|stage| &stage.leased);
+                let leased =
+                    leases.iter().chain(interrupted).filter(|(letter, _)| *letter == LETTER).map(|(_, number)| *number);
+                let id = (LETTER, leased.chain(committed).max().unwrap_or(0) + 1);
+                leases.insert(id);
+                id
+            }
+        };
+        self.taken.push(id);
+        Id(id.1)
     }
 
     pub fn deltas(&self) -> &[String] {
@@ -65,6 +98,6 @@ impl Draft {
 
 impl Drop for Draft {
     fn drop(&mut self) {
-        lock(&self.leases).retain(|lease| !self.taken.contains(lease));
+        lock(&self.leases).retain(|lease| !self.taken.contains(lease) && !self.kept.contains(lease));
     }
 }

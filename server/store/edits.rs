@@ -9,12 +9,12 @@ use super::folder::Folder;
 use crate::{
     study::{
         record::{Change, Event, ExperimentId},
-        state::{State, constitution, plan},
+        state::{State, checkpoint, constitution, plan},
     },
     text::decode,
 };
 
-const SHARED: [&str; 3] = [constitution::FILE, plan::FILE, plan::CHECKPOINT];
+const SHARED: [&str; 3] = [constitution::FILE, plan::FILE, checkpoint::FILE];
 const USER_FOLDERS: [&str; 2] = ["skills", "prompts"];
 pub const MAX_TEXT_BYTES: usize = 256 << 10;
 
@@ -71,13 +71,12 @@ pub enum File {
 
 /// The files that must follow an event once it is committed.
 pub fn files_of(event: &Event) -> Vec<File> {
-    let (Event::Stage { changes, .. } | Event::Action { changes, .. }) = event else { return Vec::new() };
     let file = |change: &Change| match change {
         Change::Text { path, .. } => SHARED.into_iter().find(|shared| shared == path).map(File::Shared),
         Change::Script { experiment, .. } => Some(File::Script(*experiment)),
         _ => None,
     };
-    changes.iter().filter_map(file).collect()
+    event.changes().iter().filter_map(file).collect()
 }
 
 /// A failure here loses nothing: the ledger has the text, and `recover` tries again.

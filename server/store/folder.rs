@@ -89,7 +89,7 @@ impl Folder {
     fn write(&self, relative: &str, bytes: &[u8], durably: bool) -> io::Result<()> {
         let path = self.path(relative);
         let parent = path.parent().unwrap_or(&self.0);
-        fs::create_dir_all(parent)?;
+        self.create_parents(relative)?;
         let readable = fs::Permissions::from_mode(0o666);
         let mut draft = tempfile::Builder::new().prefix(".tmp").permissions(readable).tempfile_in(parent)?;
         draft.write_all(bytes)?;
@@ -100,10 +100,23 @@ impl Folder {
         if durably { File::open(parent)?.sync_all() } else { Ok(()) }
     }
 
+    /// Never creates the project's own folder, so one that was deleted stays deleted.
+    fn create_parents(&self, relative: &str) -> io::Result<()> {
+        let mut folder = self.0.to_path_buf();
+        for name in Path::new(relative).parent().into_iter().flatten() {
+            folder.push(name);
+            match fs::create_dir(&folder) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     pub fn append(&self, relative: &str, bytes: &[u8]) -> io::Result<()> {
         let path = self.path(relative);
         let open = || OpenOptions::new().create(true).append(true).open(&path);
-        open().or_else(|_| fs::create_dir_all(path.parent().unwrap_or(&self.0)).and_then(|()| open()))?.write_all(bytes)
+        open().or_else(|_| self.create_parents(relative).and_then(|()| open()))?.write_all(bytes)
     }
 
     /// The regular files below `relative`, sorted, as paths from the project's root. Links and hidden files are left out.

@@ -7,23 +7,26 @@ use std::{
 };
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use super::folder::Folder;
 use crate::{
     runtime::lock,
+    study::record::{Role, Task},
     text::{clip, one_line},
 };
 
 const LOG: &str = "logs/warrant.log";
+/// Lets a Lab show the lanes of a project that another process runs.
+const LANES: &str = "logs/lanes.json";
 const PULSE_SECONDS: i64 = 5;
 
 #[derive(Clone, Default, Serialize)]
 pub struct Heartbeat {
     pub doing: String,
-    /// The task of the stage under way, if there is one.
-    pub task: String,
+    /// The stages under way, by number.
+    pub lanes: Vec<Lane>,
     pub since: Timestamp,
     /// The last sign of life.
     pub at: Timestamp,
@@ -31,8 +34,20 @@ pub struct Heartbeat {
     pub lines: u64,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Lane {
+    pub stage: u32,
+    /// None where the controller does the work itself.
+    pub role: Option<Role>,
+    pub task: String,
+    /// What it waits for, and since when.
+    pub doing: String,
+    pub since: Timestamp,
+}
+
 #[derive(Default)]
 struct Inner {
+    lanes_have_changed: bool,
     heartbeat: Heartbeat,
     unwritten: BTreeMap<String, String>,
 }
@@ -46,7 +61,7 @@ pub struct Journal {
 impl Journal {
     pub fn new(changes: watch::Sender<u64>) -> Self {
         let heartbeat = Heartbeat { since: Timestamp::now(), at: Timestamp::now(), ..Heartbeat::default() };
-        Self { inner: Arc::new(Mutex::new(Inner { heartbeat, unwritten: BTreeMap::new() })), changes }
+        Self { inner: Arc::new(Mutex::new(Inner { heartbeat, ..Inner::default() })), changes }
     }
 
     pub fn heartbeat(&self) -> Heartbeat {
@@ -56,6 +71,12 @@ impl Journal {
     /// Wakes whoever watches the Lab.
     pub fn announce(&self) {
         self.changes.send_modify(|count| *count += 1);
+    }
+
+    /// Makes the Lab's pages load again, for a change that no new row shows.
+    pub fn touch(&self) {
+        lock(&self.inner).heartbeat.at = Timestamp::now();
+        self.announce();
     }
 
     pub fn append(&self, path: String, text: String) {
@@ -74,8 +95,34 @@ impl Journal {
         (heartbeat.doing, heartbeat.since) = (activity, heartbeat.at);
     }
 
-    pub fn set_task(&self, task: &str) {
-        task.clone_into(&mut lock(&self.inner).heartbeat.task);
+    pub fn open_lane(&self, stage: u32, task: &Task) {
+        let lane = Lane {
+            stage,
+            role: task.role,
+            task: task.text.clone(),
+            doing: "beginning".to_owned(),
+            since: Timestamp::now(),
+        };
+        self.change_lanes(|lanes| lanes.insert(lanes.partition_point(|other| other.stage < stage), lane));
+    }
+
+    pub fn close_lane(&self, stage: u32) {
+        self.change_lanes(|lanes| lanes.retain(|lane| lane.stage != stage));
+    }
+
+    pub fn lane_doing(&self, stage: u32, activity: &str) {
+        self.change_lanes(|lanes| {
+            if let Some(lane) = lanes.iter_mut().find(|lane| lane.stage == stage) {
+                activity.clone_into(&mut lane.doing);
+                lane.since = Timestamp::now();
+            }
+        });
+    }
+
+    fn change_lanes(&self, change: impl FnOnce(&mut Vec<Lane>)) {
+        let mut inner = lock(&self.inner);
+        change(&mut inner.heartbeat.lanes);
+        inner.lanes_have_changed = true;
     }
 
     /// Says what is awaited and for how long, when nothing else has been said lately.
@@ -94,19 +141,30 @@ impl Journal {
     }
 
     pub fn has_unwritten(&self) -> bool {
-        !lock(&self.inner).unwritten.is_empty()
+        let inner = lock(&self.inner);
+        inner.lanes_have_changed || !inner.unwritten.is_empty()
     }
 
     /// Blocks. Logs that cannot be written are dropped, since the ledger holds what matters.
     pub fn flush(&self, folder: &Folder) {
         let unwritten = std::mem::take(&mut lock(&self.inner).unwritten);
-        unwritten.iter().for_each(|(path, text)| drop(folder.append(path, text.as_bytes())));
+        let lanes = self.heartbeat().lanes;
+        if std::mem::take(&mut lock(&self.inner).lanes_have_changed) {
+            let _ = folder.replace(LANES, &serde_json::to_vec(&lanes).unwrap_or_default());
+        }
+        for (path, text) in unwritten {
+            let _ = folder.append(&path, text.as_bytes());
+        }
         lock(&self.inner).heartbeat.lines += 1;
         self.announce();
     }
 
     /// Takes the heartbeat from the log that another process writes. Blocks.
-    pub fn follow(&self, folder: &Folder) -> Option<()> {
+    pub fn follow(&self, folder: &Folder, is_running: bool) -> Option<()> {
+        if !is_running {
+            lock(&self.inner).heartbeat.lanes.clear();
+            return None;
+        }
         let mut file = std::fs::File::open(folder.path(LOG)).ok()?;
         let length =
             file.metadata().ok().map(|found| found.len()).filter(|length| *length != self.heartbeat().lines)?;
@@ -115,8 +173,8 @@ impl Journal {
         let end = String::from_utf8_lossy(&end);
         let (at, doing) = end.lines().next_back()?.split_once(' ')?;
         let at = at.parse().ok()?;
-        lock(&self.inner).heartbeat =
-            Heartbeat { doing: doing.to_owned(), task: String::new(), since: at, at, lines: length };
+        let lanes = folder.read(LANES).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        lock(&self.inner).heartbeat = Heartbeat { doing: doing.to_owned(), lanes, since: at, at, lines: length };
         self.announce();
         Some(())
     }

@@ -1,84 +1,21 @@
-//! `ledger.jsonl`: one JSON row a line, each ending in the hash of the bytes before that hash.
+//! Reads `ledger.jsonl` into a state, and appends to it.
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     fs::{File, OpenOptions},
     io::{BufRead, BufReader, Seek, SeekFrom, Write},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, bail};
 
-use crate::{
-    study::{record::Event, state::State},
-    text::{json_depth, sha256},
+use crate::study::{
+    record::{FORMAT, Row, RowFault},
+    state::State,
 };
 
 pub const FILE: &str = "ledger.jsonl";
-pub const FORMAT: u64 = 1;
-const HASH_KEY: &[u8] = b",\"hash\":\"";
-/// The key, 64 hex digits, and the closing quote and brace.
-const SEAL_BYTES: usize = HASH_KEY.len() + 64 + 2;
-/// A row past the parser's own limit could be written, and never read again.
-const MAX_DEPTH: usize = 100;
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Row {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub format: Option<u64>,
-    pub row: u64,
-    pub at: Timestamp,
-    pub prev: String,
-    pub event: Event,
-    #[serde(skip_serializing)]
-    pub hash: String,
-}
-
-impl Row {
-    /// The row that follows `state`, and its line.
-    pub fn seal(state: &State, at: Timestamp, event: Event) -> Result<(Self, Vec<u8>)> {
-        let number = state.timeline.len() as u64;
-        let format = (number == 0).then_some(FORMAT);
-        let mut row = Self { format, row: number, at, prev: state.head.clone(), event, hash: String::new() };
-        let mut line = serde_json::to_vec(&row)?;
-        ensure!(json_depth(&line) <= MAX_DEPTH, "the change is nested over {MAX_DEPTH} deep, and was not recorded");
-        line.pop();
-        row.hash = sha256(&line);
-        line.extend([HASH_KEY, row.hash.as_bytes(), b"\"}\n"].concat());
-        Ok((row, line))
-    }
-
-    fn open(line: &[u8], state: &State) -> Result<Self> {
-        let line = line.trim_ascii_end();
-        let row: Self = serde_json::from_slice(line).map_err(|error| anyhow!("it is not a ledger row ({error})"))?;
-        if sha256(&line[..line.len().saturating_sub(SEAL_BYTES)]) != row.hash {
-            bail!("its content does not match its hash{}", mentioned_claims(line));
-        }
-        if row.prev != state.head || row.row != state.timeline.len() as u64 {
-            bail!("it does not follow the row before it");
-        }
-        Ok(row)
-    }
-}
-
-fn mentioned_claims(line: &[u8]) -> String {
-    let text = String::from_utf8_lossy(line);
-    let ids: std::collections::BTreeSet<&str> =
-        crate::text::pattern!(r#""C[0-9]+""#).find_iter(&text).map(|found| found.as_str().trim_matches('"')).collect();
-    if ids.is_empty() { String::new() } else { format!(" (it concerns {})", crate::text::join(ids, ", ")) }
-}
-
-fn check_format(first_line: &[u8]) -> Result<()> {
-    let format = serde_json::from_slice::<serde_json::Value>(first_line).ok().and_then(|row| row["format"].as_u64());
-    match format {
-        Some(format) if format > FORMAT => bail!(
-            "{FILE} has format {format}, which is newer than this Warrant reads ({FORMAT}). Upgrade Warrant; the folder was not touched"
-        ),
-        _ => Ok(()),
-    }
-}
 
 /// The state of a ledger, as far as it has been read.
 #[derive(Clone, Default)]
@@ -95,6 +32,17 @@ impl Replay {
         Ok(replay)
     }
 
+    /// The states that the ledger had at these rows.
+    pub fn states_at(folder: &Path, rows: &BTreeSet<u64>) -> Result<BTreeMap<u64, State>> {
+        let mut states = BTreeMap::new();
+        Self::default().catch_up(folder, |state| {
+            if rows.contains(&state.last_row()) {
+                states.insert(state.last_row(), state.clone());
+            }
+        })?;
+        Ok(states)
+    }
+
     /// Reads the rows added since the last call, and shows the state after each to `visit`.
     pub fn catch_up(&mut self, folder: &Path, visit: impl FnMut(&State)) -> Result<()> {
         let mut file = File::open(folder.join(FILE)).with_context(|| format!("cannot open {FILE}"))?;
@@ -109,15 +57,16 @@ impl Replay {
     fn read(&mut self, mut reader: impl BufRead, mut visit: impl FnMut(&State)) -> Result<()> {
         let mut line = Vec::new();
         while reader.read_until(b'\n', &mut line)? > 0 {
-            if self.bytes == 0 {
-                check_format(&line)?;
-            }
-            let number = self.state.timeline.len() + 1;
-            match Row::open(&line, &self.state) {
+            let number = self.state.timeline.len() as u64;
+            match Row::open(&line, number, &self.state.head) {
                 Ok(row) => self.state.apply(row),
-                Err(_) if !line.ends_with(b"\n") => break,
-                Err(error) => bail!(
-                    "{FILE} is damaged at line {number}: {error}. Nothing was changed; restore the file from a copy"
+                Err(RowFault::NewerFormat(format)) => bail!(
+                    "{FILE} has format {format}, which is newer than this Warrant reads ({FORMAT}). Upgrade Warrant; the folder was not touched"
+                ),
+                Err(RowFault::Damaged(_)) if !line.ends_with(b"\n") => break,
+                Err(RowFault::Damaged(fault)) => bail!(
+                    "{FILE} is damaged at line {}: {fault}. Nothing was changed; restore the file from a copy",
+                    number + 1
                 ),
             }
             self.bytes += line.len() as u64;
@@ -176,18 +125,17 @@ impl Writer {
 
 #[cfg(test)]
 mod tests {
+    use jiff::Timestamp;
     use proptest::prelude::*;
 
     use super::*;
-    use crate::study::record::Change;
+    use crate::study::record::{Change, Event};
 
     fn ledger(notes: &[String]) -> Vec<u8> {
         let (mut state, mut bytes) = (State::default(), Vec::new());
         for note in notes {
             let event = Event::Action { summary: note.clone(), changes: vec![Change::UserNote(note.clone())] };
-            let (row, line) = Row::seal(&state, Timestamp::UNIX_EPOCH, event).unwrap();
-            state.apply(row);
-            bytes.extend(line);
+            bytes.extend(state.append(Timestamp::UNIX_EPOCH, event).unwrap());
         }
         bytes
     }
@@ -195,7 +143,7 @@ mod tests {
     fn notes_in(bytes: &[u8]) -> Result<Vec<String>> {
         let mut replay = Replay::default();
         replay.read(bytes, |_| ())?;
-        Ok(replay.state.user_notes.into_iter().collect())
+        Ok(replay.state.user_notes.iter().cloned().collect())
     }
 
     proptest! {
@@ -224,9 +172,9 @@ mod tests {
     #[test]
     fn a_row_too_deep_to_read_back_is_not_written() {
         let echo = (0..125).fold(serde_json::json!("[[["), |inner, _| serde_json::json!([inner]));
-        let reply = Some(crate::model::Reply { echo: Some(echo), ..Default::default() });
+        let reply = Some(crate::study::record::Reply { echo: Some(echo), ..Default::default() });
         let event = Event::ModelCall(Box::new(crate::study::record::ModelCall { reply, ..Default::default() }));
-        assert!(Row::seal(&State::default(), Timestamp::UNIX_EPOCH, event).is_err());
+        assert!(State::default().append(Timestamp::UNIX_EPOCH, event).is_err());
         assert!(notes_in(&ledger(&["\"[".repeat(200)])).is_ok());
     }
 

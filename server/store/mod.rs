@@ -7,3 +7,4 @@ pub mod folder;
 pub mod journal;
 pub mod ledger;
 pub mod recorder;
+pub mod reports;

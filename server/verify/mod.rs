@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::{
-    evidence::Gate,
+    evidence::{Gate, Outdated, failing_todays_rules},
     experiment::Workbench,
     library::SourceTexts,
     paper,
@@ -28,6 +28,8 @@ const OMITTED: &str = "omitted.txt";
 pub struct Report {
     pub ok: bool,
     pub problems: Vec<Reason>,
+    /// What a reader should know, though it does not fail the check.
+    pub notices: Vec<Reason>,
     pub unchecked: Vec<String>,
     pub checked: String,
 }
@@ -169,10 +171,11 @@ impl Inspection<'_> {
         }
     }
 
-    /// Takes everything supported through the mechanical step again.
+    /// Takes everything supported through the mechanical step again, under the rules of its own verdict.
     fn verdicts(&mut self) {
         let (state, source_texts) = (self.state, SourceTexts::new(self.folder.clone()));
-        let gate = Gate { state, source_texts: &source_texts };
+        let gate_of = |review: &Review| Gate { edition: review.edition(), ..Gate::new(state, &source_texts) };
+        self.report.notices.extend(failing_todays_rules(state, &source_texts).iter().map(Outdated::notice));
         for claim in SupportedClaim::all(state) {
             let mut texts = claim.sources().into_iter().filter_map(|id| state.sources.get(&id)?.text());
             if texts.any(|text| self.omitted.contains(&text.path)) {
@@ -181,7 +184,7 @@ impl Inspection<'_> {
                     .push(format!("The quotes of {} could not be found again without their source's text.", claim.id));
                 continue;
             }
-            let again = gate.claim(Claim::clone(&claim));
+            let again = gate_of(&claim.review).claim(Claim::clone(&claim));
             if !again.review.is_rejected() && again.filled != claim.filled {
                 self.problem(Code::WrongValue, format!("{} now reads {:?}.", claim.id, again.filled));
             }
@@ -191,7 +194,7 @@ impl Inspection<'_> {
             self.verdict(
                 Subject::Block(block.id),
                 &block.id.to_string(),
-                &gate.block(block.clone()).review,
+                &gate_of(&block.review).block(Block::clone(&block)).review,
                 &block.experiments,
             );
         }
@@ -208,7 +211,7 @@ impl Inspection<'_> {
             self.problem(Code::UnsoundRun, format!("{name} rests on {id}, which has no sound run."));
         }
         let verdict = state.review(subject).and_then(|review| review.verdict.as_ref());
-        if verdict.is_none_or(|verdict| verdict.inputs != state.inputs_hash(subject)) {
+        if verdict.is_none_or(|verdict| verdict.inputs != state.inputs_hash(subject, verdict.edition)) {
             self.problem(Code::LapsedVerdict, format!("The verdict on {name} was given for other evidence."));
         }
     }

@@ -60,6 +60,7 @@ async function send(form, wasHeld) {
   if (response.ok) return say(form, answer.message, !answer.ok);
   if (response.status === 409 && form.elements.based_on) return explainConflict(form);
   report(form, wasHeld, answer.error);
+  markFault(form, answer.field);
   await refresh();
 }
 
@@ -100,7 +101,15 @@ function say(form, message, isBad) {
   outcome.scrollIntoView({ block: "nearest" });
 }
 
+// The second click of a double click would land on the button that has taken the first one's place.
 document.addEventListener("click", (event) => {
-  const offer = event.target.closest("button[data-model]");
-  if (offer) offer.form.elements.model.value = offer.dataset.model;
+  if (event.detail > 1 && event.target.closest("form.action button")) event.preventDefault();
 });
+
+function markFault(form, name) {
+  for (const field of form.querySelectorAll("[aria-invalid]")) field.ariaInvalid = null;
+  const field = name && form.elements[name];
+  if (!field) return;
+  field.ariaInvalid = "true";
+  field.focus({ preventScroll: true });
+}

@@ -1,6 +1,7 @@
 //! What the pages' forms post to. A project's forms all carry its exact ID in their path.
 
 mod commands;
+mod connecting;
 mod options;
 mod reports;
 
@@ -8,7 +9,8 @@ use axum::{Router, extract::State, response::Redirect, routing::post};
 
 use super::{Served, fields::Fields, view::base, visit::Visit};
 use crate::{
-    lab::{Command, Lab, NewProject, Refusal},
+    lab::{Command, Lab, NewProject, Refusal, Reply},
+    study::record::{Reason, Standing},
     text::join,
 };
 
@@ -16,7 +18,8 @@ pub fn routes() -> Router<Lab> {
     Router::new()
         .route("/projects", post(create))
         .route("/demo", post(demo))
-        .route("/model", post(connect_model))
+        .route("/model", post(connecting::connect))
+        .route("/model/forget", post(connecting::forget))
         .route("/projects/{id}/actions/{item}", post(act))
         .route("/projects/{id}/verify", post(reports::verify))
         .route("/projects/{id}/lint", post(reports::lint))
@@ -31,6 +34,7 @@ async fn create(State(lab): State<Lab>, form: Fields) -> Served<Redirect> {
         max_usd: form.optional("max_usd")?,
         max_tokens: form.optional("max_tokens")?,
         stall_limit: form.optional("stall_limit")?,
+        parallel_stages: form.optional("parallel_stages")?,
         form: form.filled("nonce"),
     };
     let project = lab.create(new).await?;
@@ -43,28 +47,23 @@ async fn demo(State(lab): State<Lab>) -> Served<Redirect> {
     Ok(Redirect::to(&base(&project.state())))
 }
 
-async fn connect_model(State(lab): State<Lab>, form: Fields) -> Served<Redirect> {
-    let [model, url, key, context, price] = ["model", "url", "key", "context", "price"].map(|name| form.text(name));
-    lab.connect_model(model, url, key, context, price).await?;
-    Ok(Redirect::to("/"))
-}
-
 async fn act(visit: Visit, form: Fields) -> Served<Redirect> {
-    let command = commands::read(&visit, &form)?;
-    let collection = match command {
-        Command::Claim { .. } => Some("claims"),
-        Command::Write { .. } => Some("blocks"),
-        Command::Experiment { .. } => Some("experiments"),
-        _ => None,
-    };
-    let answer = visit.project.send(command).await?;
-    let Some(collection) = collection else { return Ok(Redirect::to(&visit.base)) };
-    let reasons = answer["reasons"].as_array().into_iter().flatten().filter_map(|reason| reason["message"].as_str());
+    let page = |path: String| Ok(Redirect::to(&format!("{}/{path}", visit.base)));
     // Refused words stay in their form, where the author can mend them.
-    let refusal = match answer["id"].as_str() {
-        None => "The design was refused.".to_owned(),
-        Some(id) if answer["status"] == "rejected" => format!("The gate refused {id}."),
-        Some(id) => return Ok(Redirect::to(&format!("{}/{collection}/{id}", visit.base))),
+    let refused = |what: String, reasons: &[Reason]| Err(Refusal::Invalid(format!("{what}\n{}", join(reasons, "\n"))));
+    let judged = |id: String, collection: &str, status: Standing, reasons: &[Reason]| match status {
+        Standing::Rejected => refused(format!("The gate refused {id}."), reasons),
+        Standing::Candidate | Standing::Supported => page(format!("{collection}/{id}")),
     };
-    Err(Refusal::Invalid(format!("{refusal}\n{}", join(reasons, "\n"))))
+    match visit.project.send(commands::read(&visit, &form)?).await? {
+        Reply::Claim(claim) => {
+            judged(claim.subject.id.to_string(), "claims", claim.subject.status, &claim.subject.reasons)
+        }
+        Reply::Block(block) => {
+            judged(block.subject.id.to_string(), "blocks", block.subject.status, &block.subject.reasons)
+        }
+        Reply::ExperimentBegun { id } => page(format!("experiments/{id}")),
+        Reply::Experiment(report) => refused("The design was refused.".to_owned(), &report.reasons),
+        _ => Ok(Redirect::to(&visit.base)),
+    }
 }

@@ -1,6 +1,7 @@
 //! A form of the settings page changes only what its user changed, so that a stale tab undoes nothing.
 
 use crate::{
+    lab::Refusal,
     study::record::{Author, Budget, Options, Phase, Role},
     web::{
         Served,
@@ -18,12 +19,21 @@ pub fn read(visit: &Visit, form: &Fields) -> Served<serde_json::Value> {
         "restore" => options.archived = false,
         "budget" => {
             options.budget = budget(form)?;
+            options.parallel_stages = form.optional("parallel_stages")?.unwrap_or(options.parallel_stages);
             options.approve_experiments = form.has("approve_experiments");
         }
         "models" => {
             options.model = form.filled("model");
             options.role_models =
                 Role::ALL.iter().filter_map(|role| Some((*role, form.filled(role.name())?))).collect();
+            for role in Role::ALL {
+                // A form that has no such field leaves the effort alone.
+                match form.sent(&format!("effort_{role}")).map(str::to_lowercase) {
+                    Some(effort) if effort.is_empty() => drop(options.role_efforts.remove(role)),
+                    Some(effort) => drop(options.role_efforts.insert(*role, effort)),
+                    None => {}
+                }
+            }
         }
         "authors" => {
             options.authors = form.lines("authors").iter().map(|line| Author::of_line(line)).collect();
@@ -31,7 +41,7 @@ pub fn read(visit: &Visit, form: &Fields) -> Served<serde_json::Value> {
         }
         _ => return Err(visit.missing()),
     }
-    Ok(shown.patch_to(&options))
+    shown.patch_to(&options).map_err(Refusal::Invalid)
 }
 
 fn budget(form: &Fields) -> Served<Budget> {

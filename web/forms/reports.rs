@@ -15,6 +15,7 @@ pub async fn verify(visit: Visit, form: Fields) -> Json<Value> {
     let workbench = form.has("rerun").then(|| visit.lab.workbench());
     let report = crate::verify::verify(visit.project.folder(), workbench).await;
     let mut lines = vec![if report.ok { "Verified.".to_owned() } else { findings(&report.problems) }, report.checked];
+    lines.extend(report.notices.iter().map(|notice| format!("Notice: {notice}")));
     lines.extend(report.unchecked.iter().map(|what| format!("Not checked: {what}")));
     Json(json!({"ok": report.ok, "message": lines.join("\n")}))
 }

@@ -4,7 +4,7 @@ use askama::Template;
 use askama_web::WebTemplate;
 use axum::{Router, extract::State, http::Uri, routing::get};
 
-use super::overview::needs_count;
+use super::needs::needs_count;
 use crate::{
     lab::{Lab, Project, Refusal, STAGE_ESTIMATE},
     model,
@@ -30,6 +30,7 @@ struct HomePage {
     frame: Frame,
     has_model: bool,
     model_name: String,
+    just_connected: Option<String>,
     missing: Vec<Check>,
     views: Vec<Link>,
     projects: Rows,
@@ -49,10 +50,11 @@ async fn home(State(lab): State<Lab>, uri: Uri) -> HomePage {
         .filter(|(_, opened)| opened.as_ref().is_ok_and(|project| project.state().options.archived) == wants_archive);
     let empty = if wants_archive { "Nothing is archived." } else { "No projects yet. Create one, or run the example." };
     let model_name = blank_or(model::chosen(&lab.settings()));
-    let price = lab.model(&state::State::default()).and_then(|model| model.price());
+    let price = lab.model(&state::State::default()).and_then(|model| model.pricing.price());
     let (input, output) = (STAGE_ESTIMATE.input_tokens, STAGE_ESTIMATE.output_tokens);
     HomePage {
         frame: Frame { is_live: true, ..Frame::still("Projects") },
+        just_connected: lab.just_connected(),
         has_model: !model_name.is_empty(),
         missing: checks.into_iter().filter(|check| is_missing(check, &model_name)).collect(),
         model_name,
@@ -61,7 +63,7 @@ async fn home(State(lab): State<Lab>, uri: Uri) -> HomePage {
         nonce: format!("{:032x}", fastrand::u128(..)),
         budget: Budget::default(),
         stage_tokens: input + output,
-        stage_usd: blank_or(price.map(|(per_in, per_out)| (input as f64 * per_in + output as f64 * per_out) / 1e6)),
+        stage_usd: blank_or(price.map(|price| (input as f64 * price.input + output as f64 * price.output) / 1e6)),
     }
 }
 
@@ -91,6 +93,7 @@ fn project_row((id, opened): (String, Result<Project, Refusal>)) -> Row {
     about.extend(state.is_scripted().then(|| Markup::text("scripted example")));
     about.extend((needs > 0).then(|| Markup::text(format!("{} for you", counted(needs, "item"))).within("strong")));
     let is_running = state.status.status == Status::Running;
+    let goes_on = is_running || state.status.transient;
     let doing = if is_running { project.heartbeat().doing } else { state.status.reason.clone() };
     let mut details = vec![Markup::text(&id).within("code")];
     details.extend((!doing.is_empty()).then(|| Markup::text(clip(&doing, 300))));
@@ -100,9 +103,9 @@ fn project_row((id, opened): (String, Result<Project, Refusal>)) -> Row {
         key: id.clone(),
         href: None,
         title: Markup::link(&base, clip(&state.title, 300)).within("strong").then(unseen),
-        badge: Markup::badge(state.status.status),
+        badge: Markup::status(&state.status),
         about,
         details,
-        actions: (!is_running).then(|| Action::new(&base, name, &id, label)).into_iter().collect(),
+        actions: (!goes_on).then(|| Action::new(&base, name, &id, label)).into_iter().collect(),
     }
 }

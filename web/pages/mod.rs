@@ -1,11 +1,13 @@
 //! One struct for each page, beside its handler. Every list is paged, so no page grows with its project.
 
+mod activity;
 mod block;
 mod claims;
 mod experiments;
 mod files;
 mod home;
 mod measurements;
+mod needs;
 mod notebook;
 mod overview;
 mod paper;
@@ -21,7 +23,7 @@ use askama::Template;
 use askama_web::WebTemplate;
 use axum::Router;
 
-pub use self::overview::needs_count;
+pub use self::needs::needs_count;
 use super::view::{Frame, Link, Rows};
 use crate::{
     lab::Lab,

@@ -99,7 +99,11 @@ fn hits(state: &State, has_all: impl Fn(&[&str]) -> bool) -> Vec<Hit<'_>> {
     hits.extend(state.texts.iter().filter(|(_, text)| has_all(&[text])).map(|(path, _)| Hit::File(path)));
     let stages = state.stages.iter().rev().filter(|it| has_all(&[&it.record.summary, &it.record.assignment.task.text]));
     hits.extend(stages.map(|it| Hit::Stage(it)));
-    let entries = state.timeline.iter().rev().filter(|it| it.kind != "stage" && has_all(&[&it.summary]));
+    let entries = state
+        .timeline
+        .iter()
+        .rev()
+        .filter(|it| it.kind != crate::study::state::EntryKind::Stage && has_all(&[&it.summary]));
     hits.extend(entries.map(|it| Hit::Entry(it)));
     hits
 }

@@ -6,13 +6,13 @@ use askama::Template;
 use askama_web::WebTemplate;
 use axum::{Router, routing::get};
 
-use super::{Choice, lines};
+use super::{Choice, lines, setup};
 use crate::{
     lab::Lab,
-    model,
-    study::record::{DocumentClass, Options, Phase, Role},
+    model::{self, Model},
+    study::record::{DocumentClass, Options, Phase, Role, Status},
     web::{
-        view::{Action, Frame, blank_or, grouped, words},
+        view::{Action, Frame, Markup, Row, Rows, blank_or, grouped, words},
         visit::Visit,
     },
 };
@@ -34,10 +34,19 @@ struct SettingsPage {
     phase_caps: Vec<Input>,
     model_name: String,
     lab_model: String,
-    role_models: Vec<Input>,
+    roles: Vec<RoleInputs>,
+    models: Rows,
     authors: String,
     classes: Vec<Choice>,
     archive: Action,
+}
+
+struct RoleInputs {
+    role: Role,
+    label: String,
+    model: String,
+    effort: String,
+    usual_effort: String,
 }
 
 struct Input {
@@ -50,6 +59,23 @@ async fn settings(visit: Visit) -> SettingsPage {
     let (options, budget) = (&visit.state.options, &visit.state.options.budget);
     let input = |name: &'static str, value: String| Input { name, label: words(name), value };
     let (name, label) = if options.archived { ("restore", "Restore") } else { ("archive", "Archive") };
+    let settings = visit.lab.settings();
+    let role_inputs = |role: &Role| RoleInputs {
+        role: *role,
+        label: words(role.name()),
+        model: blank_or(options.role_models.get(role)),
+        effort: blank_or(options.role_efforts.get(role)),
+        usual_effort: settings.get("MODEL_EFFORT").unwrap_or(role.default_effort()).to_owned(),
+    };
+    let model_row = |model: Model| Row {
+        title: Markup::link(&setup::form_of(&settings, &model.name), &model.name),
+        about: vec![Markup::text(model.pricing)],
+        ..Row::default()
+    };
+    let mut archive = Action::new(&visit.base, name, "", label);
+    if visit.state.status.status == Status::Running || visit.state.status.transient {
+        archive = archive.confirming("The project is at work. Archiving pauses it.");
+    }
     SettingsPage {
         frame: Frame::of_project(&visit, "Settings", "Settings"),
         options: options.clone(),
@@ -62,10 +88,11 @@ async fn settings(visit: Visit) -> SettingsPage {
             .map(|phase| input(phase.name(), blank_or(budget.phase_stages.get(phase))))
             .collect(),
         model_name: blank_or(options.model.as_ref()),
-        lab_model: blank_or(model::chosen(&visit.lab.settings())),
-        role_models: Role::ALL.iter().map(|role| input(role.name(), blank_or(options.role_models.get(role)))).collect(),
+        lab_model: blank_or(model::chosen(&settings)),
+        roles: Role::ALL.iter().map(role_inputs).collect(),
+        models: Rows::all(visit.lab.models_of(&visit.state).into_iter().map(model_row), "No model is connected."),
         authors: lines(options.authors.iter().map(|author| format!("{}; {}", author.name, author.affiliation))),
         classes: DocumentClass::ALL.iter().map(|class| Choice::new(class.name(), *class == options.class)).collect(),
-        archive: Action::new(&visit.base, name, "", label),
+        archive,
     }
 }

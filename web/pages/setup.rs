@@ -8,15 +8,13 @@ use crate::{
     lab::Lab,
     library::Purpose,
     model,
+    settings::{Connection, Field, Settings},
     setup::Check,
-    study::{
-        record::{Reason, Record},
-        state,
-    },
-    text::clip,
+    study::record::{Reason, Record},
+    text::{clip, join},
     web::{
         fields::Fields,
-        view::{Frame, Markup, Row, Rows, blank_or, dollars, rows},
+        view::{Frame, Markup, Row, Rows, encode, grouped, rows},
     },
 };
 
@@ -30,35 +28,83 @@ pub fn routes() -> Router<Lab> {
 #[template(path = "pages/setup.html")]
 struct SetupPage {
     frame: Frame,
-    model_name: String,
-    price: String,
+    /// The form connects a model for roles and projects, and leaves the Lab's as it is.
+    is_other: bool,
     /// The connection as it is set, so that changing one part keeps the rest.
+    connection: Connection,
     url: String,
-    context: String,
-    set_price: String,
-    has_key: bool,
+    standing: Option<String>,
+    just_connected: Option<String>,
+    overridden: Option<String>,
     detected: Vec<String>,
+    others: Vec<OtherModel>,
     checks: Rows,
     troubles: Vec<Reason>,
 }
 
-async fn setup(State(lab): State<Lab>) -> SetupPage {
-    let settings = lab.settings();
-    let (checks, detected) = tokio::join!(lab.checks(), model::detect(&settings));
-    let price = match lab.model(&state::State::default()).and_then(|model| model.price()) {
-        Some((input, output)) => format!("{} in and {} out per million tokens.", dollars(input), dollars(output)),
-        None => "Its price is unknown, so only the token cap limits what a project spends.".to_owned(),
+struct OtherModel {
+    name: String,
+    href: String,
+    standing: String,
+    is_saved: bool,
+}
+
+impl SetupPage {
+    fn value(&self, field: Field) -> &str {
+        self.connection.get(field).unwrap_or_default()
+    }
+}
+
+/// The address of the form for a model that is not the Lab's own.
+fn form_of_other(name: &str) -> String {
+    format!("/setup?other=yes&model={}", encode(name))
+}
+
+pub fn form_of(settings: &Settings, name: &str) -> String {
+    if model::chosen(settings) == Some(name) { "/setup".to_owned() } else { form_of_other(name) }
+}
+
+fn standing_of(lab: &Lab, name: &str) -> String {
+    match lab.model_named(name) {
+        Ok(model) => format!("A window of {} tokens; {}.", grouped(model.context()), model.pricing),
+        Err(error) => format!("It cannot be used: {error:#}."),
+    }
+}
+
+fn overridden(settings: &Settings) -> Option<String> {
+    let names = join(settings.overriding().iter().map(|field| format!("WARRANT_{}", field.setting())), ", ");
+    let consequence = match settings.overriding() {
+        [] => return None,
+        [Field::Key] => "It serves when you enter no key here, and applies again at every start.",
+        _ => {
+            "What you connect here is used until the Lab stops. At the next start those settings win again; unset them to keep it."
+        }
+    };
+    Some(format!("The environment or warrant.toml sets {names}. {consequence}"))
+}
+
+async fn setup(State(lab): State<Lab>, uri: Uri) -> SetupPage {
+    let (settings, query) = (lab.settings(), Fields::of_query(&uri));
+    let (checks, detected, others) = tokio::join!(lab.checks(), model::detect(&settings), lab.other_models());
+    let is_other = query.has("other");
+    let name = if is_other { query.filled("model") } else { model::chosen(&settings).map(str::to_owned) };
+    let connection = name.as_ref().map(|name| settings.connection_of(name)).unwrap_or_default();
+    let other = |name: String| OtherModel {
+        href: form_of_other(&name),
+        standing: standing_of(&lab, &name),
+        is_saved: settings.other_models().any(|saved| *saved == name),
+        name,
     };
     SetupPage {
         frame: Frame::still("Setup"),
-        model_name: blank_or(model::chosen(&settings)),
-        price,
-        // Such an address may hold a secret.
-        url: blank_or(settings.get("MODEL_URL").filter(|url| !url.contains(['@', '?']))),
-        context: blank_or(settings.get("MODEL_CONTEXT")),
-        set_price: blank_or(settings.get("MODEL_PRICE")),
-        has_key: settings.get("MODEL_KEY").is_some(),
+        is_other,
+        url: connection.shown_url().unwrap_or_default(),
+        connection,
+        standing: name.map(|name| standing_of(&lab, &name)),
+        just_connected: lab.just_connected(),
+        overridden: overridden(&settings).filter(|_| !is_other),
         detected,
+        others: others.into_iter().map(other).collect(),
         checks: Rows::all(checks.into_iter().map(check_row), "Nothing was checked."),
         troubles: lab.providers().health(),
     }

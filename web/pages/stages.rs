@@ -14,7 +14,7 @@ use crate::{
         record::Phase,
         state::{Entry, Stage},
     },
-    text::{clip, join},
+    text::{clip, counted, join},
     web::{
         Served,
         view::{
@@ -63,8 +63,10 @@ async fn ledger(visit: Visit) -> ListPage {
 }
 
 pub fn entry_row(entry: &Entry) -> Row {
-    let about =
-        vec![Markup::text(format!("row {}, {}", entry.row, entry.kind.replace('_', " "))), Markup::ago(entry.at)];
+    let about = vec![
+        Markup::text(format!("row {}, {}", entry.row, entry.kind.name().replace('_', " "))),
+        Markup::ago(entry.at),
+    ];
     Row { about, ..Row::new(format!("L{}", entry.row), None, Markup::text(clip(&entry.summary, 400))) }
 }
 
@@ -104,7 +106,7 @@ impl Turn {
 
     /// Prompts and tool output are long, and start folded.
     fn is_open(&self) -> bool {
-        ["reply", "call", "error"].contains(&self.kind.as_str())
+        ["thinking", "reply", "call", "error", "note"].contains(&self.kind.as_str())
     }
 }
 
@@ -139,8 +141,6 @@ async fn show(visit: Visit) -> Served<StagePage> {
 fn facts(prose: &Prose, stage: &Stage) -> Facts {
     let (record, assignment) = (&stage.record, &stage.record.assignment);
     let phase = |phase: Option<Phase>| blank_or(phase.map(|phase| words(phase.name())));
-    let usd =
-        stage.totals.usd - prose.state.stage(record.number.saturating_sub(1)).map_or(0.0, |before| before.totals.usd);
     let mut facts = Facts::default();
     facts.text("Phase", phase(Some(assignment.task.phase)));
     facts.text("Role", assignment.task.role.map_or("controller", |role| role.name()));
@@ -153,7 +153,12 @@ fn facts(prose: &Prose, stage: &Stage) -> Facts {
     facts.add("Gained", prose.mentions(&gained));
     facts.text("Proposes next", phase(record.next_phase));
     facts.text("Tool calls", record.tool_calls);
-    facts.text("Cost", format!("{} tokens, {}, {}", grouped(stage.tokens), dollars(usd), duration(record.seconds)));
+    let (spent, calls) = (stage.spent, counted(stage.spent.calls, "call"));
+    facts.text(
+        "Cost",
+        format!("{calls}, {} tokens, {}, {}", grouped(spent.tokens), dollars(spent.usd), duration(record.seconds)),
+    );
+    facts.text("Charges", spent.explanations().join(" "));
     facts.add("Finished", Markup::ago(stage.at).then(Markup::text(format!(", ledger row {}", stage.row))));
     facts
 }

@@ -10,7 +10,7 @@ use crate::{
     runtime::blocking,
     study::{
         record::{Phase, Reason, Status},
-        state::{constitution, plan},
+        state::{checkpoint, constitution, plan},
     },
     text::{clip, decode, sha256},
     web::{
@@ -56,7 +56,7 @@ async fn steer(visit: Visit) -> SteerPage {
         notes: state.user_notes.iter().take(20).map(|note| clip(note, 2_000)).collect(),
         forced: state.forced.map(|phase| words(phase.name())),
         phases: Phase::ALL.iter().map(|phase| Choice::new(phase.name(), state.forced == Some(*phase))).collect(),
-        checkpoint: state.checkpoint.as_ref().map(|_| Markup::markdown(&clip(state.text(plan::CHECKPOINT), 16_000))),
+        checkpoint: state.checkpoints.front().map(|_| Markup::markdown(&clip(state.text(checkpoint::FILE), 16_000))),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Action, Link, Markup, Prose};
 use crate::{
-    study::record::Status,
+    study::record::{Status, StatusChange},
     text::{clip, one_line},
     web::{pages::needs_count, visit::Visit},
 };
@@ -58,26 +58,31 @@ impl Frame {
             version: visit.version.clone(),
             title: clip(&one_line(&state.title), 300),
             heading: Prose::new(state).short(&state.title, 1_200),
-            status: Markup::badge(state.status.status),
+            status: Markup::status(&state.status),
             is_scripted: state.is_scripted(),
             is_archived: state.options.archived,
             needs: needs_count(state),
-            controls: controls(base, state.status.status),
+            controls: controls(base, &state.status),
             tabs: TABS.into_iter().map(link).collect(),
         };
         Self { title: title.to_string(), is_live: true, base: base.clone(), project: Some(banner) }
     }
 }
 
-fn controls(base: &str, status: Status) -> Vec<Action> {
+fn controls(base: &str, change: &StatusChange) -> Vec<Action> {
     let control = |label: &'static str| Action::new(base, &label.to_lowercase(), "", label);
     let render = control("Render").announcing("Rendering. The PDF appears under Paper.");
-    let main = match status {
+    let main = match change.status {
         Status::Cancelled | Status::Complete => return vec![render],
         Status::Draft => control("Start").primary(),
         Status::Running => control("Pause"),
+        Status::Failed if change.transient => control("Pause"),
         Status::Paused | Status::Stalled | Status::Failed | Status::Exhausted => control("Resume").primary(),
     };
     let warning = "Cancel this project for good? Running jobs end and it cannot be resumed. Its files and paper stay.";
-    vec![main, render, control("Cancel").confirming(warning)]
+    // One place for whichever it is, so that the keyboard's focus stays on it.
+    let mut controls = vec![main.in_place("main-control")];
+    controls.extend(change.transient.then(|| control("Resume").labelled("Try now")));
+    controls.extend([render, control("Cancel").confirming(warning)]);
+    controls
 }

@@ -8,6 +8,8 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use super::{encode, extension};
 
+use crate::study::record::StatusChange;
+
 #[derive(Clone, Default)]
 pub struct Markup(String);
 
@@ -78,6 +80,11 @@ impl Markup {
             other => other,
         };
         Self(format!(r#"<span class="badge" data-standing="{standing}">{label}</span>"#))
+    }
+
+    /// A failed project that will try again is not shown as stopped.
+    pub fn status(change: &StatusChange) -> Self {
+        if change.transient { Self::badge("failed, will retry") } else { Self::badge(change.status) }
     }
 
     pub fn ago(moment: Timestamp) -> Self {

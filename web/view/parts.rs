@@ -59,6 +59,14 @@ impl Action {
         Self { is_primary: true, ..self }
     }
 
+    pub fn in_place(self, id: &str) -> Self {
+        Self { id: id.to_owned(), ..self }
+    }
+
+    pub fn labelled(self, label: &'static str) -> Self {
+        Self { label, ..self }
+    }
+
     pub fn asking(self, label: &'static str) -> Self {
         Self { input: Some(label), ..self }
     }

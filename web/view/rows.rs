@@ -152,7 +152,7 @@ pub fn experiment_standing(prose: &Prose, experiment: &Experiment) -> Markup {
     } else if awaits_approval(prose.state, experiment) {
         "awaits approval"
     } else {
-        experiment.standing()
+        prose.state.standing_of(experiment)
     })
 }
 
@@ -186,7 +186,7 @@ pub fn stage(prose: &Prose, stage: &Stage) -> Row {
     }
     let role = task.role.map_or("controller", |role| role.name()).to_owned();
     row.about = [role, duration(record.seconds)].map(Markup::text).into();
-    row.about.extend((stage.tokens > 0).then(|| Markup::text(format!("{} tokens", grouped(stage.tokens)))));
+    row.about.extend((stage.spent.tokens > 0).then(|| Markup::text(format!("{} tokens", grouped(stage.spent.tokens)))));
     row.about.push(Markup::ago(stage.at));
     if !stage.deltas.is_empty() {
         row.details.push(labelled("Gained:", prose.mentions(&clip(&stage.deltas.join(", "), BRIEF))));

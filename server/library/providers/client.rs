@@ -16,7 +16,8 @@ use crate::{
 };
 
 pub const USER_AGENT: &str = concat!("warrant/", env!("CARGO_PKG_VERSION"));
-const TIMEOUT: Duration = Duration::from_secs(8);
+/// arXiv often takes ten seconds.
+const TIMEOUT: Duration = Duration::from_secs(20);
 const ATTEMPTS: u32 = 3;
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 /// A provider that asks for a longer wait than this rests instead.
@@ -208,7 +209,10 @@ impl Client {
         let address = format!("check the network and WARRANT_{}", self.provider.setting("URL"));
         let unreachable = |error: reqwest::Error| {
             if error.is_timeout() {
-                Fault::Lasting(format!("did not answer within {} s; {address}", TIMEOUT.as_secs()), Duration::ZERO)
+                Fault::Lasting(
+                    format!("is slow or down: it did not answer within {} s", TIMEOUT.as_secs()),
+                    Duration::ZERO,
+                )
             } else if error.is_builder() {
                 let message = "cannot be asked: check the system's TLS certificates, its key and WARRANT_CONTACT_EMAIL";
                 Fault::Lasting(message.to_owned(), LONGEST_REST)

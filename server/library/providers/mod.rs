@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// The longest that one provider may take over one question, queueing and retries included.
-const PATIENCE: Duration = Duration::from_secs(12);
+const PATIENCE: Duration = Duration::from_secs(25);
 const MAX_RESULTS: usize = 200;
 const PAGE_SIZE: usize = 100;
 const MAX_PAGES: usize = 3;

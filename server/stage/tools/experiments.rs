@@ -9,13 +9,11 @@ use serde_json::Value;
 use super::{Answer, Tool, stated};
 use crate::{
     experiment, library,
-    stage::{describe, work::Work},
-    study::record::*,
-    text::{clip, join, likeness, pattern, sha256, tail},
+    stage::{describe, modules, work::Work},
+    study::{decide::Target, record::*},
+    text::{clip, join, likeness, pattern, tail},
 };
 
-/// The hashes of the modules that coders wrote, also in stages that were cut off before their row.
-const OWN_MODULES: &str = ".own-modules";
 const MAX_CODE_BYTES: usize = 100_000;
 
 #[derive(Deserialize, JsonSchema)]
@@ -36,7 +34,7 @@ pub struct RecordDesign {
     /// Measurements that are timings
     #[serde(default)]
     timing: Vec<String>,
-    /// One parameter and its values, for one run each
+    /// One parameter and the list of its values, for one run each
     #[serde(default)]
     sweep: BTreeMap<String, Vec<Value>>,
     /// Relative, for the same-seed repeat
@@ -154,6 +152,7 @@ fn try_script(work: &mut Work, id: ExperimentId, code: String) -> Answer {
     if experiment.by_user {
         return Err(format!("{id} is the user's own experiment, and its script stays."));
     }
+    work.take(Target::Experiment(id), id)?;
     work.scripts.insert(id, code.clone());
     screen(work, &code)?;
     if work.draft.state.options.approve_experiments {
@@ -162,12 +161,12 @@ fn try_script(work: &mut Work, id: ExperimentId, code: String) -> Answer {
             "Saved without a trial, since the user approves code before it runs. Propose run_experiment.".to_owned()
         );
     }
-    work.context.recorder.journal().doing(format!("Stage {}: trial run of {id}", work.number));
+    work.doing(&format!("trial run of {id}"));
     let trial = work
         .wait(work.context.services.workbench.trial(work.context.recorder.folder(), &experiment, &code))?
         .map_err(|error| work.explain(error))?;
     work.draft.push(Change::Trial(id));
-    work.image = match trial.figure.filter(|_| work.model.sees_images) {
+    work.image = match trial.figure.filter(|_| work.model.sees_images()) {
         Some(pdf) if pdf.starts_with(b"%PDF") => work.wait(library::picture_of(&pdf, 1))?.ok(),
         png => png,
     };
@@ -261,16 +260,17 @@ impl Tool for WriteModule {
             return Err("A module's name has lower-case letters, digits and underscores.".to_owned());
         }
         let (path, folder) = (format!("lib/{name}.py"), work.context.recorder.folder().clone());
-        let written = std::fs::read_to_string(folder.path(OWN_MODULES)).unwrap_or_default();
-        let is_own = |there: &String| there == work.draft.state.text(&path) || written.contains(&sha256(there));
-        if folder.read_text(&path).is_ok_and(|there| !is_own(&there)) {
+        if modules::is_users(&folder, &work.draft.state, &path) {
             return Err(format!("{path} is the user's. Choose another name."));
         }
+        work.take(Target::Module(path.clone()), &path)?;
+        if work.context.recorder.state().text(&path) != work.draft.base.text(&path) {
+            return Err(format!(
+                "Another stage has written {path} since this one began. Import it, or choose another name."
+            ));
+        }
         screen(work, &self.code)?;
-        folder
-            .append(OWN_MODULES, format!("{}\n", sha256(&self.code)).as_bytes())
-            .map_err(|error| error.to_string())?;
-        folder.store(&path, self.code.as_bytes()).map_err(|error| work.explain(error))?;
+        modules::save(&folder, &path, &self.code).map_err(|error| work.explain(error))?;
         work.draft.push(Change::Text { path, text: self.code });
         Ok(format!("Saved. Scripts may `import {name}`."))
     }

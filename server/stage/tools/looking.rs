@@ -112,7 +112,7 @@ impl Tool for SearchNotes {
     const PURPOSE: &str = "Find notes and claims, however old.";
 
     fn run(self, work: &mut Work) -> Answer {
-        let found = work.context.recall(&self.query, 10);
+        let found = work.recall(&self.query, 10);
         Ok(if found.is_empty() { "Nothing matches.".to_owned() } else { join(found, "\n") })
     }
 }

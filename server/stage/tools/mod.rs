@@ -15,7 +15,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -55,33 +55,14 @@ pub struct Toolkit {
 fn entry<T: Tool>() -> (model::Tool, Runner) {
     let settings =
         SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-    let schema = settings.with_transform(RecursiveTransform(shorten)).into_generator().into_root_schema_for::<T>();
+    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    model::make_portable(&mut schema);
     let run = |arguments: Value, work: &mut Work| {
         let tool: T = serde_path_to_error::deserialize(arguments)
             .map_err(|error| Fault::Malformed(format!("The arguments of {} are wrong: {error}.", T::NAME)))?;
         tool.run(work).map_err(Fault::Refused)
     };
-    (model::Tool { name: T::NAME, description: T::PURPOSE, schema: schema.to_value() }, run)
-}
-
-/// Every byte of a schema is paid for in every call.
-fn shorten(schema: &mut Schema) {
-    for key in ["title", "format", "default"] {
-        schema.remove(key);
-    }
-    if let Some(Value::Array(types)) = schema.get("type") {
-        let first = types.first().cloned().unwrap_or_default();
-        schema.insert("type".to_owned(), first);
-    }
-    if let Some(choices) = schema.remove("oneOf") {
-        schema.insert("anyOf".to_owned(), choices);
-    }
-    if schema.get("type").is_some_and(|kind| kind == "object")
-        && schema.get("properties").is_none()
-        && schema.get("additionalProperties").is_none()
-    {
-        schema.insert("properties".to_owned(), Value::Object(Default::default()));
-    }
+    (model::Tool { name: T::NAME, description: T::PURPOSE, schema }, run)
 }
 
 macro_rules! tools {

@@ -76,7 +76,7 @@ impl Tool for ReadSource {
                 break;
             }
         }
-        if self.picture && work.model.sees_images {
+        if self.picture && work.model.sees_images() {
             work.image = work.wait(library::page_image(work.context.recorder.folder(), &source, first))?.ok();
         }
         let left = work

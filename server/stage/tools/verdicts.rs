@@ -19,7 +19,8 @@ fn give(work: &mut Work, subject: Subject, finding: Finding, reason: &str) {
     let verdict = Verdict {
         finding,
         reason: clip(reason, 1000),
-        inputs: work.draft.state.inputs_hash(subject),
+        inputs: work.draft.state.inputs_hash(subject, Edition::CURRENT),
+        edition: Edition::CURRENT,
         model: work.model.name.clone(),
     };
     work.draft.push(Change::Judged { subject, verdict });

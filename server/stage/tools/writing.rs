@@ -9,13 +9,16 @@ use super::{Answer, Tool};
 use crate::{
     evidence,
     stage::work::Work,
-    study::record::*,
+    study::{decide::Target, record::*},
     text::{clip, join},
 };
 
 const MAX_BLOCKS: usize = 40;
 
 fn choose_section(work: &mut Work, section: Section) -> Result<(), String> {
+    if work.section.is_none() {
+        work.take(Target::Section(section), format!("the {section} section"))?;
+    }
     match *work.section.get_or_insert(section) {
         chosen if chosen != section => {
             Err(format!("A stage writes one section, and this one writes {chosen}. Finish, and propose draft_paper."))
@@ -142,6 +145,7 @@ impl Tool for EditBlock {
         if old.stage.is_none() && self.action != Action::InsertAfter {
             return Err(format!("{id} is the user's own, and stays."));
         }
+        work.take(Target::Section(old.section), format!("the {} section", old.section))?;
         work.section.get_or_insert(old.section);
         if self.action == Action::Remove {
             evidence::remove_block(&mut work.draft, &old);

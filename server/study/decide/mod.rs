@@ -1,9 +1,45 @@
 //! The controller: chooses what a project does next.
 
+pub mod budget;
+mod lanes;
 mod rules;
 mod tasks;
 #[cfg(test)]
 mod tests;
 
-pub use rules::{Decision, decide};
-pub use tasks::{World, auditable, missing_sections, waiting_work};
+use std::collections::BTreeSet;
+
+pub use lanes::{Target, targets};
+pub use tasks::{CONVERSATIONS_PER_AUDIT, auditable, missing_sections, waiting_work};
+
+use self::budget::Shortfall;
+use super::{record::*, state::State};
+
+/// What the controller is told about the world outside the ledger.
+#[derive(Clone, Debug, Default)]
+pub struct World {
+    pub can_search: bool,
+    /// Experiments with a declared input that is not there yet.
+    pub lacking_inputs: BTreeSet<ExperimentId>,
+    /// The stages under way.
+    pub running: Vec<Assignment>,
+    /// What they write.
+    pub held: Vec<Target>,
+    /// The latest call that did not fit the budget, since the run began or the options changed.
+    pub shortfall: Option<Shortfall>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Decision {
+    Stage(Assignment),
+    /// Nothing is worth beginning until a stage or a job ends, or the user approves one.
+    Wait(String),
+    /// For `Complete`, the caller must still see the paper verify.
+    Stop(StatusChange),
+}
+
+/// The model proposes; this decides. With stages under way, it only fills a lane or waits.
+pub fn decide(state: &State, world: &World) -> Decision {
+    let situation = rules::Situation::new(state, world);
+    if world.running.is_empty() { situation.decide() } else { lanes::fill(&situation) }
+}

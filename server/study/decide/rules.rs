@@ -1,44 +1,43 @@
-use super::tasks::{Tasks, World, auditable, missing_sections};
+//! What comes next when no stage is under way. The numbered rules are those of docs/loop.md.
+
+use super::{
+    Decision, World, budget,
+    tasks::{Tasks, missing_sections},
+};
 use crate::study::{record::*, state::State};
 
 /// Stages of one phase without a durable delta, after which the phase is left.
 const IDLE_STAGES_PER_PHASE: u32 = 3;
 /// So few unscored sources were picked by the user, not poured in.
-const FEW_UPLOADS: usize = 3;
+pub(super) const FEW_UPLOADS: usize = 3;
 const REFLECTION_INTERVAL: u32 = 25;
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Decision {
-    Stage(Assignment),
-    /// Nothing is worth doing until a job ends or the user approves one.
-    Wait(String),
-    /// For `Complete`, the caller must still see the paper verify.
-    Stop(Status, String),
+pub(super) struct Situation<'a> {
+    pub state: &'a State,
+    pub world: &'a World,
+    pub tasks: Tasks<'a>,
+    /// The phase that the last stage's model proposed.
+    pub proposed: Option<Phase>,
 }
 
-/// The model proposes; this decides. The numbered rules are those of docs/loop.md.
-pub fn decide(state: &State, world: &World) -> Decision {
-    let proposed = state.stages.iter().rev().take(8).find_map(|stage| match stage.record.assignment.task.role {
+fn stop(status: Status, reason: impl Into<String>) -> Decision {
+    Decision::Stop(StatusChange::to(status, reason))
+}
+
+impl<'a> Situation<'a> {
+    pub fn new(state: &'a State, world: &'a World) -> Self {
         // Audits are interludes: what was proposed before them still stands.
-        Some(Role::Auditor) => None,
-        _ => Some(stage.record.next_phase),
-    });
-    Situation { state, tasks: Tasks::new(state, world), proposed: proposed.flatten() }.decide()
-}
+        let mut recent = state.stages.iter().rev().take(lookback(state));
+        let last = recent.find(|stage| stage.record.assignment.task.role != Some(Role::Auditor));
+        Self { state, world, tasks: Tasks::new(state, world), proposed: last.and_then(|stage| stage.record.next_phase) }
+    }
 
-struct Situation<'a> {
-    state: &'a State,
-    tasks: Tasks<'a>,
-    proposed: Option<Phase>,
-}
-
-impl Situation<'_> {
-    fn decide(&self) -> Decision {
+    pub fn decide(&self) -> Decision {
         let state = self.state;
         if self.is_surveyed() && state.stage_count() >= state.options.budget.min_stages && state.paper_is_current() {
-            return Decision::Stop(
+            return stop(
                 Status::Complete,
-                "A reviewer in a fresh context found that the paper meets its constitution.".to_owned(),
+                "A reviewer in a fresh context found that the paper meets its constitution.",
             );
         }
         self.wrap_up()
@@ -52,7 +51,7 @@ impl Situation<'_> {
             .unwrap_or_else(|| self.follow_proposal())
     }
 
-    fn assign(&self, task: Task, why: &str) -> Decision {
+    pub fn assign(&self, task: Task, why: &str) -> Decision {
         let overridden = self.proposed.is_some_and(|proposed| proposed != task.phase).then(|| why.to_owned());
         Decision::Stage(Assignment { task, proposed: self.proposed, overridden, forced: false })
     }
@@ -65,45 +64,70 @@ impl Situation<'_> {
         self.state.pace.idle_by_phase[phase as usize] / IDLE_STAGES_PER_PHASE
     }
 
-    fn is_tired(&self, phase: Phase) -> bool {
+    pub fn is_tired(&self, phase: Phase) -> bool {
         self.idle_rounds(phase) > 0
     }
 
     /// Rule 1.
     fn wrap_up(&self) -> Option<Decision> {
         let state = self.state;
-        let over_budget = state.pace.over_budget;
-        let cap =
-            Budget::nearly_spent(state).or_else(|| over_budget.then(|| "the cap on money or tokens".to_owned()))?;
-        let why = format!("Little is left under {cap}, so the project is wrapping up.");
-        let left = state.options.budget.max_stages.saturating_sub(state.stage_count());
-        if !over_budget && left > 1 {
-            if auditable(state).next().is_some() {
-                return Some(self.assign(Task::audit(), &why));
-            }
-            if !state.jobs.is_empty() && !state.pending_claims.is_empty() {
-                return Some(self.wait_for_jobs());
-            }
-            let drafting =
-                self.tasks.waiting(Phase::DraftPaper).filter(|_| left > 2 && !self.is_tired(Phase::DraftPaper));
-            if let Some(task) = drafting {
-                return Some(self.assign(task, &why));
-            }
+        let refused = self.world.shortfall.filter(|shortfall| !shortfall.is_reserve);
+        let spent = refused.map(|shortfall| shortfall.cap).or(budget::nearly_spent(state, 0));
+        let cap = spent.or_else(|| budget::down_to_reserve(state, self.world))?;
+        let named = cap.amount(state.options.budget.cap(cap));
+        let why = format!("Little is left under the cap of {named}, so the project is wrapping up.");
+        let stages_left = state.options.budget.max_stages.saturating_sub(state.stage_count());
+        if refused.is_none()
+            && let Some(step) = self.finish_paper(cap, stages_left, &why)
+        {
+            return Some(step);
         }
-        if left > 0 && state.needs_render() {
+        // The reserve is released when there is nothing to draft with it.
+        spent?;
+        if stages_left > 0 && state.needs_render() {
             return Some(self.assign(Task::render(), &why));
         }
-        let refused =
-            state.stages.iter().rev().take(3).find(|stage| over_budget && stage.record.outcome == Outcome::OverBudget);
         let cause =
-            refused.map_or_else(|| format!("Too little is left under {cap}."), |stage| stage.record.summary.clone());
-        Some(Decision::Stop(Status::Exhausted, format!("{cause} Raise the cap and resume to go on.")))
+            refused.map_or_else(|| format!("Too little is left under the cap of {named}."), |call| call.explain(state));
+        let needed = budget::needed(state, cap, refused.map_or(0.0, |call| call.needs));
+        let reason = format!("{cause} Raise the cap to at least {} and resume to go on.", cap.amount(needed.at_least));
+        Some(Decision::Stop(StatusChange { needed: Some(needed), ..StatusChange::to(Status::Exhausted, reason) }))
+    }
+
+    /// The next step towards an audited draft and its survey. The last stage is kept for the render.
+    fn finish_paper(&self, cap: Cap, stages_left: u32, why: &str) -> Option<Decision> {
+        let state = self.state;
+        if stages_left > 1
+            && let Some(audit) = self.tasks.audit()
+        {
+            return Some(self.assign(audit, why));
+        }
+        let wants_claims = state.supported.is_empty() && matches!(cap, Cap::Money | Cap::Tokens);
+        if stages_left > 1 && !state.jobs.is_empty() && (wants_claims || !state.pending_claims.is_empty()) {
+            return Some(self.wait_for_jobs());
+        }
+        let may_close = state.stage_count() + 1 + u32::from(state.needs_render()) >= state.options.budget.min_stages;
+        if may_close
+            && stages_left > u32::from(state.needs_render())
+            && let Some(survey) = self.survey()
+        {
+            return Some(survey);
+        }
+        let phases: &[Phase] =
+            if wants_claims { &[Phase::RunExperiment, Phase::AnalyzeResult] } else { &[Phase::DraftPaper] };
+        let mut rested = phases.iter().filter(|phase| stages_left > 2 && !self.is_tired(**phase));
+        rested.find_map(|phase| self.tasks.waiting(*phase)).map(|task| self.assign(task, why))
+    }
+
+    pub fn is_stalled(&self) -> bool {
+        let limit = self.state.options.budget.stall_limit;
+        limit > 0 && self.state.pace.idle >= limit
     }
 
     /// Rule 2.
     fn stall(&self) -> Option<Decision> {
         let (state, limit) = (self.state, self.state.options.budget.stall_limit);
-        if limit == 0 || state.pace.idle < limit {
+        if !self.is_stalled() {
             return None;
         }
         if !state.jobs.is_empty() {
@@ -117,14 +141,14 @@ impl Situation<'_> {
         let reason = format!(
             "{limit} stages brought no durable progress. It would help to {help}, send a note or choose a stronger model; then resume."
         );
-        Some(Decision::Stop(Status::Stalled, reason))
+        Some(stop(Status::Stalled, reason))
     }
 
     /// Rule 3.
     fn audit(&self) -> Option<Decision> {
         let state = self.state;
-        if auditable(state).next().is_some() {
-            return Some(self.assign(Task::audit(), "A claim or paragraph awaits its verdict."));
+        if let Some(audit) = self.tasks.audit() {
+            return Some(self.assign(audit, "A claim or paragraph awaits its verdict."));
         }
         let awaited = |task: &Task| {
             let mut pending = state.pending_claims.iter().filter_map(|id| state.claims.get(id));
@@ -140,15 +164,25 @@ impl Situation<'_> {
             Some(task) => (task, format!("The user asked for {wanted}.")),
             None => (self.nearest(wanted)?, format!("The user asked for {wanted}, which has nothing to work on.")),
         };
-        Some(Decision::Stage(Assignment { task, proposed: self.proposed, overridden: Some(why), forced: true }))
+        Some(self.assign_forced(task, why))
     }
 
-    fn resume_checkpoint(&self) -> Option<Decision> {
-        let task = &self.state.checkpoint.as_ref()?.task;
-        let still_wanted =
-            task.focus != Focus::Plan || self.tasks.planned.iter().any(|planned| planned.text == task.text);
-        let may_go_on = still_wanted && Budget::allows_phase(self.state, task.phase) && !self.is_tired(task.phase);
-        may_go_on.then(|| self.assign(task.clone(), "A yielded task continues from its checkpoint."))
+    pub fn assign_forced(&self, task: Task, why: String) -> Decision {
+        Decision::Stage(Assignment { task, proposed: self.proposed, overridden: Some(why), forced: true })
+    }
+
+    pub fn resume_checkpoint(&self) -> Option<Decision> {
+        let may_go_on = |task: &&Task| {
+            let still_wanted =
+                task.focus != Focus::Plan || self.tasks.planned.iter().any(|planned| planned.text == task.text);
+            still_wanted && self.tasks.allows(task.phase) && !self.is_tired(task.phase) && self.tasks.is_free(task)
+        };
+        let task = self.state.checkpoints.iter().map(|checkpoint| &checkpoint.task).find(may_go_on)?;
+        Some(self.assign(task.clone(), "A yielded task continues from its checkpoint."))
+    }
+
+    pub fn awaits_result(&self) -> bool {
+        self.tasks.awaits_approval() || self.state.jobs.values().any(|job| job.kind == JobKind::Main)
     }
 
     fn wait_for_jobs(&self) -> Decision {
@@ -165,7 +199,7 @@ impl Situation<'_> {
         let mut tasks = phases
             .filter(|phase| *phase < Phase::ClaimAudit && !self.is_tired(*phase))
             .filter_map(|phase| self.tasks.waiting(phase));
-        let awaits_result = approval || self.state.jobs.values().any(|job| job.kind == JobKind::Main);
+        let awaits_result = self.awaits_result();
         let is_worth_it = |task: &Task| match task.focus {
             Focus::Plan => task.role != Some(Role::Analyst) || !awaits_result,
             // A source that nobody has found relevant is no way to pass the time.
@@ -192,14 +226,16 @@ impl Situation<'_> {
     }
 
     fn close(&self) -> Option<Decision> {
-        let state = self.state;
         if self.tasks.planned.iter().any(|task| self.tasks.waiting(task.role.phase()).is_some()) {
             return None;
         }
-        if self.is_surveyed() {
-            return self.deepen();
-        }
-        let mut since_survey = state.stages.iter().rev().take(8).map(|stage| &stage.record);
+        if self.is_surveyed() { self.deepen() } else { self.survey() }
+    }
+
+    /// The survey of a paper that its authors call ready, or the render that comes before it.
+    fn survey(&self) -> Option<Decision> {
+        let state = self.state;
+        let mut since_survey = state.stages.iter().rev().take(lookback(state)).map(|stage| &stage.record);
         let last_word =
             since_survey.find(|record| !matches!(record.assignment.task.role, None | Some(Role::Auditor)))?;
         let whole = !state.supported.is_empty() && missing_sections(state).is_empty();
@@ -211,8 +247,7 @@ impl Situation<'_> {
             return Some(self.assign(Task::render(), "The paper is rendered before its cold survey."));
         }
         let survey = Task::new(Role::Surveyor, Focus::General, "Judge whether the paper meets the constitution.");
-        let possible =
-            state.paper_is_current() && Budget::allows_phase(state, survey.phase) && !self.is_tired(survey.phase);
+        let possible = state.paper_is_current() && self.tasks.allows(survey.phase) && !self.is_tired(survey.phase);
         possible.then(|| self.assign(survey, "Only a cold survey can close the project."))
     }
 
@@ -236,20 +271,21 @@ impl Situation<'_> {
         let reason = format!(
             "The constitution is met after {done} stages, and a replan found nothing worth doing. Lower the minimum from {minimum} to {done} and resume to close the project, or ask more in the constitution."
         );
-        (state.options.budget.stall_limit > 0).then_some(Decision::Stop(Status::Stalled, reason))
+        (state.options.budget.stall_limit > 0).then_some(stop(Status::Stalled, reason))
     }
 
-    fn reflect(&self) -> Option<Decision> {
+    pub fn reflect(&self) -> Option<Decision> {
         let state = self.state;
-        if !Budget::allows_phase(state, Phase::OpenQuestionMap) {
+        if !self.tasks.allows(Phase::OpenQuestionMap) {
             return None;
         }
-        if state.stages.is_empty() && self.tasks.planned.is_empty() {
+        if state.stages.is_empty() && self.tasks.planned.is_empty() && self.world.running.is_empty() {
             return Some(self.assign(Task::new(Role::Planner, Focus::General, "Draft the first plan."), ""));
         }
         let text = "Reflect: is the run on track, drifting or stuck? Replan accordingly.";
-        let due = state.stage_count() - state.pace.last_reflection >= REFLECTION_INTERVAL;
-        due.then(|| self.assign(Task::new(Role::Planner, Focus::Reflection, text), "A reflection is due."))
+        let due = state.stage_count().saturating_sub(state.pace.last_reflection) >= REFLECTION_INTERVAL;
+        let task = Task::new(Role::Planner, Focus::Reflection, text);
+        (due && self.tasks.is_free(&task)).then(|| self.assign(task, "A reflection is due."))
     }
 
     /// The nearest phase that can work: first one with work waiting, earlier before later, since inputs come from there.
@@ -275,9 +311,7 @@ impl Situation<'_> {
         let reading = (came_to_nothing && !self.state.unread.is_empty()).then_some(Phase::LiteratureSearch);
         let wanted = wanted.or(reading).unwrap_or(self.last_phase().following());
         let (task, why) = match self.tasks.of(wanted) {
-            None if Budget::allows_phase(self.state, wanted) => {
-                (self.nearest(wanted), format!("{wanted} lacks its input."))
-            }
+            None if self.tasks.allows(wanted) => (self.nearest(wanted), format!("{wanted} lacks its input.")),
             None => (self.nearest(wanted), format!("{wanted} has used its budget.")),
             Some(task) if self.is_tired(wanted) => {
                 let mut others = self.state.policy.ranked(self.last_phase());
@@ -296,10 +330,12 @@ impl Situation<'_> {
         };
         match task {
             Some(task) => self.assign(task, &why),
-            None => Decision::Stop(
-                Status::Exhausted,
-                "Every phase with work to do has used its budget. Raise one and resume.".to_owned(),
-            ),
+            None => stop(Status::Exhausted, "Every phase with work to do has used its budget. Raise one and resume."),
         }
     }
+}
+
+/// How many stages back the last word of an author is looked for, past audits and renders.
+fn lookback(state: &State) -> usize {
+    8 * state.options.parallel_stages as usize
 }

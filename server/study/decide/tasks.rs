@@ -2,21 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use crate::study::{
-    record::*,
-    state::{
-        State,
-        plan::{self, PlanTask},
+use crate::{
+    study::{
+        record::*,
+        state::{
+            State,
+            plan::{self, PlanTask},
+        },
     },
+    text::join,
 };
 
-/// What the controller is told about the world outside the ledger.
-#[derive(Clone, Debug, Default)]
-pub struct World {
-    pub can_search: bool,
-    /// Experiments with a declared input that is not there yet.
-    pub lacking_inputs: BTreeSet<ExperimentId>,
-}
+use super::{Target, World, budget, targets};
 
 /// The claims and blocks that can be judged now, claims first. The others wait for a run or for their claims.
 pub fn auditable(state: &State) -> impl Iterator<Item = Subject> {
@@ -53,10 +50,33 @@ pub fn waiting_work(state: &State) -> Vec<Phase> {
     Phase::ALL.iter().copied().filter(|phase| tasks.waiting(*phase).is_some()).collect()
 }
 
+/// An audit holds this many conversations at most. Each is on one claim, or on the blocks of one section.
+pub const CONVERSATIONS_PER_AUDIT: usize = 6;
+/// An analyst may record three claims, so it is given the notes on as many sources.
+const SOURCES_PER_ANALYST: usize = 3;
+
+/// Offers only tasks that are free: no stage under way has the same task, or writes the same thing.
 pub struct Tasks<'a> {
     state: &'a State,
     world: &'a World,
     pub planned: Vec<PlanTask>,
+}
+
+/// The roles whose earlier tasks in the plan may be what this role's task builds on.
+fn builds_on(role: Role) -> &'static [Role] {
+    match role {
+        Role::Scout | Role::Planner | Role::Auditor | Role::Surveyor => &[],
+        Role::DeepReader => &[Role::Scout],
+        Role::Synthesizer => &[Role::Scout, Role::DeepReader],
+        Role::Theorist => &[Role::Synthesizer],
+        Role::Provocateur => &[Role::Theorist],
+        Role::Designer => &[Role::Theorist, Role::Provocateur],
+        Role::Coder => &[Role::Designer],
+        Role::FigureStylist => &[Role::Designer, Role::Coder],
+        Role::Analyst => &[Role::DeepReader, Role::Designer, Role::Coder],
+        Role::PaperWriter => &[Role::Analyst],
+        Role::Critic | Role::Editor | Role::CoherenceReviewer => &[Role::Analyst, Role::PaperWriter],
+    }
 }
 
 impl<'a> Tasks<'a> {
@@ -66,42 +86,119 @@ impl<'a> Tasks<'a> {
         Self { state, world, planned }
     }
 
+    /// Whether a stage under way names this very target.
+    pub fn is_held(&self, target: &Target) -> bool {
+        self.world.held.contains(target)
+    }
+
+    pub fn is_free(&self, task: &Task) -> bool {
+        if self.world.running.is_empty() {
+            return true;
+        }
+        let clashes =
+            |own: &Target| *own == Target::Everything || self.world.held.iter().any(|held| held.overlaps(own));
+        self.world.running.iter().all(|running| running.task != *task) && !targets(self.state, task).iter().any(clashes)
+    }
+
+    pub fn allows(&self, phase: Phase) -> bool {
+        budget::allows_phase(self.state, self.world, phase)
+    }
+
     /// The phase's first open task in the plan, else its default task.
     pub fn of(&self, phase: Phase) -> Option<Task> {
-        self.waiting(phase).or_else(|| self.general(phase).filter(|_| Budget::allows_phase(self.state, phase)))
+        self.waiting(phase).or_else(|| self.general(phase).filter(|task| self.allows(phase) && self.is_free(task)))
     }
 
     /// Work that somebody asked for, or that something in the project waits for.
     pub fn waiting(&self, phase: Phase) -> Option<Task> {
-        if !Budget::allows_phase(self.state, phase) {
+        if !self.allows(phase) {
             return None;
         }
-        let planned = self.planned.iter().find(|task| task.role.phase() == phase && self.has_input(task.role));
-        planned.map(|task| Task::new(task.role, Focus::Plan, &task.text)).or_else(|| match phase {
+        let mut covers_phase = false;
+        for (place, planned) in self.planned.iter().enumerate() {
+            if planned.role.phase() != phase || !self.has_input(planned.role) {
+                continue;
+            }
+            let task = Task::new(planned.role, Focus::Plan, &planned.text);
+            if self.is_free(&task) && !self.awaits_earlier_task(&task, &self.planned[..place]) {
+                return Some(task);
+            }
+            // A task that names no record may be about any, so the phase's default tasks could do it twice.
+            covers_phase |= !self.names_record(&task);
+        }
+        if covers_phase { None } else { self.default_task(phase) }
+    }
+
+    fn default_task(&self, phase: Phase) -> Option<Task> {
+        match phase {
             Phase::LiteratureSearch => self.literature(),
-            Phase::OpenQuestionMap | Phase::Hypothesis => None,
-            Phase::ExperimentDesign => self.state.untested.get_min().map(|id| {
-                Task::new(
+            Phase::OpenQuestionMap | Phase::Hypothesis | Phase::RenderPaper => None,
+            Phase::ExperimentDesign => {
+                let id = self.state.untested.iter().find(|id| !self.is_held(&Target::Hypothesis(**id)))?;
+                Some(Task::new(
                     Role::Designer,
                     Focus::Hypothesis(*id),
                     format!("Design an experiment that could refute {id}."),
-                )
-            }),
-            Phase::CodeExperiment => self.experiment(Experiment::needs_code).map(|found| {
+                ))
+            }
+            Phase::CodeExperiment => {
+                let found = self.experiment(Experiment::needs_code)?;
                 let verb = if found.script.is_some() { "Mend" } else { "Write" };
-                Task::new(Role::Coder, Focus::Experiment(found.id), format!("{verb} the script of {}.", found.id))
-            }),
-            Phase::RunExperiment => self.experiment(|found| self.may_run(found)).map(|found| Task {
-                phase,
-                role: None,
-                text: format!("Run {}.", found.id),
-                focus: Focus::Experiment(found.id),
-            }),
+                Some(Task::new(Role::Coder, Focus::Experiment(found.id), format!("{verb} the script of {}.", found.id)))
+            }
+            Phase::RunExperiment => self.experiment(|found| self.may_run(found)).map(|found| Task::run(found.id)),
             Phase::AnalyzeResult => self.analysis(),
-            Phase::ClaimAudit => auditable(self.state).next().map(|_| Task::audit()),
+            Phase::ClaimAudit => self.audit(),
             Phase::DraftPaper => self.writing(),
-            Phase::RenderPaper => None,
+        }
+    }
+
+    fn names_record(&self, task: &Task) -> bool {
+        let state = self.state;
+        task.named().iter().any(|id: &SourceId| state.sources.contains_key(id))
+            || task.named().iter().any(|id: &HypothesisId| state.hypotheses.contains_key(id))
+            || task.named().iter().any(|id: &ExperimentId| state.experiments.contains_key(id))
+            || (task.phase == Phase::DraftPaper && state.section_of(task).is_some())
+    }
+
+    /// Beside other stages, a task of the plan waits for the earlier ones that it may build on.
+    fn awaits_earlier_task(&self, task: &Task, earlier: &[PlanTask]) -> bool {
+        let Some(role) = task.role.filter(|_| !self.world.running.is_empty()) else { return false };
+        let lacks_result =
+            |id: &ExperimentId| self.state.experiments.get(id).is_none_or(|found| found.current().is_none());
+        if role == Role::Analyst && task.named().iter().any(lacks_result) {
+            return true;
+        }
+        let sources: Vec<SourceId> = task.named();
+        earlier.iter().filter(|other| builds_on(role).contains(&other.role)).any(|other| {
+            let other = Task::new(other.role, Focus::Plan, &other.text);
+            let is_apart = task.phase != Phase::DraftPaper
+                && self.names_record(task)
+                && !other.named().iter().any(|id| sources.contains(id))
+                && !other.named().iter().any(|id: &ExperimentId| task.named().contains(id))
+                && !other.named().iter().any(|id: &HypothesisId| task.named().contains(id));
+            !is_apart
         })
+    }
+
+    /// With several lanes, what awaits a verdict is shared among those that are free.
+    pub fn audit(&self) -> Option<Task> {
+        let lanes = self.state.options.parallel_stages as usize;
+        let mut waiting = auditable(self.state).filter(|subject| !self.is_held(&Target::Verdict(*subject)));
+        if lanes == 1 {
+            return waiting.next().map(|_| Task::audit());
+        }
+        let section = |subject: &Subject| match subject {
+            Subject::Block(id) => self.state.blocks.get(id).map(|block| block.section),
+            Subject::Claim(_) => None,
+        };
+        let waiting: Vec<Subject> = waiting.collect();
+        let conversations: Vec<&[Subject]> =
+            waiting.chunk_by(|a, b| section(a).is_some() && section(a) == section(b)).collect();
+        let free_lanes = lanes.saturating_sub(self.world.running.len()).max(1);
+        let share = conversations.len().div_ceil(free_lanes).min(CONVERSATIONS_PER_AUDIT);
+        let subjects = conversations[..share].concat();
+        (share > 0).then(|| Task { text: format!("Judge {}.", join(&subjects, ", ")), subjects, ..Task::audit() })
     }
 
     fn general(&self, phase: Phase) -> Option<Task> {
@@ -174,7 +271,11 @@ impl<'a> Tasks<'a> {
     }
 
     fn experiment(&self, wanted: impl Fn(&Experiment) -> bool) -> Option<&'a Experiment> {
-        let idle = self.state.open_experiments.iter().filter(|id| !self.state.jobs.contains_key(*id));
+        let is_idle = |id: &&ExperimentId| {
+            !self.state.jobs.contains_key(*id)
+                && !self.world.held.iter().any(|held| held.overlaps(&Target::Experiment(**id)))
+        };
+        let idle = self.state.open_experiments.iter().filter(is_idle);
         idle.filter_map(|id| self.state.experiments.get(id)).map(AsRef::as_ref).find(|found| wanted(found))
     }
 
@@ -190,10 +291,11 @@ impl<'a> Tasks<'a> {
     }
 
     fn literature(&self) -> Option<Task> {
-        if let Some(want) = self.state.wants.front() {
+        if let Some(want) = self.state.wants.front().filter(|_| !self.is_held(&Target::Catalogue)) {
             return Some(Task::new(Role::Scout, Focus::Want, format!("The deep-reader wants: {want}")));
         }
-        let unread = self.state.unread.iter().filter_map(|id| self.state.sources.get(id));
+        let unread = self.state.unread.iter().filter(|id| !self.is_held(&Target::Source(**id)));
+        let unread = unread.filter_map(|id| self.state.sources.get(id));
         let best = unread.min_by_key(|source| std::cmp::Reverse(source.score.unwrap_or(RELEVANT)))?;
         Some(Task::new(
             Role::DeepReader,
@@ -211,22 +313,43 @@ impl<'a> Tasks<'a> {
             ));
         }
         let text = "Record the claims about earlier work that the notes support and the paper needs.";
-        (self.state.pace.fresh_notes > 0).then(|| Task::new(Role::Analyst, Focus::General, text))
+        let task = Task::new(Role::Analyst, Focus::General, text);
+        if self.state.options.parallel_stages == 1 {
+            return (!self.state.fresh_notes.is_empty()).then_some(task);
+        }
+        let (mut sources, mut notes) = (BTreeSet::new(), Vec::new());
+        for note in self.state.fresh_notes.iter().filter_map(|id| self.state.notes.get(id)) {
+            let source = note.passage.source;
+            let is_taken = self.is_held(&Target::Note(note.id)) || self.is_held(&Target::Source(source));
+            if !is_taken && (sources.len() < SOURCES_PER_ANALYST || sources.contains(&source)) {
+                sources.insert(source);
+                notes.push(note.id);
+            }
+        }
+        let more_are_coming = self.world.held.iter().any(|held| matches!(held, Target::Source(_)));
+        if notes.is_empty() || (sources.len() < SOURCES_PER_ANALYST && more_are_coming) {
+            return None;
+        }
+        Some(Task { text: format!("{text} Yours are the notes on {}.", join(sources, ", ")), notes, ..task })
     }
 
     fn writing(&self) -> Option<Task> {
         let state = self.state;
         let task = |section, text| Some(Task::new(Role::PaperWriter, Focus::Section(section), text));
+        let is_free = |section: Section| !self.world.held.iter().any(|held| held.overlaps(&Target::Section(section)));
         let newest = state.supported.get_max().and_then(|id| state.claims.get(id))?;
-        if let Some(section) = missing_sections(state).first() {
-            return task(*section, format!("Write the {section} section."));
+        if let Some(section) = missing_sections(state).into_iter().find(|section| is_free(*section)) {
+            return task(section, format!("Write the {section} section."));
         }
-        let refused = state.manuscript().find(|block| block.review.is_rejected() && block.stage.is_some());
+        let refused = state
+            .manuscript()
+            .find(|block| block.review.is_rejected() && block.stage.is_some() && is_free(block.section));
         if let Some(block) = refused {
             return task(block.section, format!("Mend or remove the refused blocks of the {} section.", block.section));
         }
         let unseen = newest.stage.is_none_or(|stage| stage >= self.last_turn(Role::PaperWriter));
-        if unseen && !state.placed_claims().contains(&newest.id) {
+        let is_being_written = self.world.held.iter().any(|held| held.overlaps(&Target::AnySection));
+        if unseen && !is_being_written && !state.placed_claims().contains(&newest.id) {
             return task(
                 Section::Results,
                 "Work the supported claims that the paper does not yet use into it.".to_owned(),

@@ -1,15 +1,14 @@
-use std::{collections::BTreeMap, time::Duration};
+//! A project's caps.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::Phase;
-use crate::study::state::State;
+use crate::text::named_enum;
 
 /// Without a token cap of its own, a project may use this many tokens for each stage it is allowed.
 const DEFAULT_TOKENS_PER_STAGE: u64 = 100_000;
-/// Ten cents a million. With no price and no token cap, a small cap on money still stops the run.
-const LOWEST_USD_PER_TOKEN: f64 = 1e-7;
-const WRAP_UP_SHARE: f64 = 0.9;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -54,6 +53,10 @@ impl Budget {
                 "the minimum of {min} stages is above the maximum of {max}; lower it or raise the maximum"
             ));
         }
+        self.check_numbers()
+    }
+
+    pub fn check_numbers(&self) -> Result<(), String> {
         if !(self.max_usd.is_finite() && self.max_usd >= 0.0) {
             return Err("the spending cap must be a number of dollars, zero or more".to_owned());
         }
@@ -63,51 +66,41 @@ impl Budget {
         Ok(())
     }
 
-    /// The cap of which at least 90% is spent, if any.
-    pub fn nearly_spent(state: &State) -> Option<String> {
-        let (budget, spent) = (&state.options.budget, state.spent);
-        let nearly = |used: f64, cap: f64| used > 0.0 && used >= WRAP_UP_SHARE * cap;
-        if nearly(f64::from(state.stage_count()), f64::from(budget.max_stages)) {
-            Some(format!("the cap of {} stages", budget.max_stages))
-        } else if nearly(spent.usd, budget.max_usd) {
-            Some(format!("the cap of ${}", budget.max_usd))
-        } else if nearly(spent.tokens as f64, budget.token_cap() as f64) {
-            Some(format!("the cap of {} tokens", budget.token_cap()))
-        } else {
-            let hours = budget.max_hours.filter(|hours| nearly(spent.seconds, hours * 3600.0));
-            hours.map(|hours| format!("the cap of {hours} hours"))
+    /// Infinite for a cap that is not set.
+    pub fn cap(&self, cap: Cap) -> f64 {
+        match cap {
+            Cap::Stages => f64::from(self.max_stages),
+            Cap::Money => self.max_usd,
+            Cap::Tokens => self.token_cap() as f64,
+            Cap::Hours => self.max_hours.unwrap_or(f64::INFINITY),
         }
     }
+}
 
-    /// Refuses a call whose reservation does not fit in what is left.
-    pub fn admit(state: &State, tokens: u64, usd: Option<f64>, in_stage: Duration) -> Result<(), String> {
-        let (budget, spent) = (&state.options.budget, state.spent);
-        if spent.tokens.saturating_add(tokens) > budget.token_cap() {
-            return Err(format!(
-                "The next call may use {tokens} tokens, which would pass the cap of {} tokens.",
-                budget.token_cap()
-            ));
-        }
-        let least_usd = spent.usd + spent.unpriced_tokens.saturating_add(tokens) as f64 * LOWEST_USD_PER_TOKEN;
-        if usd.is_none() && (spent.usd > budget.max_usd || (budget.max_tokens.is_none() && least_usd > budget.max_usd))
-        {
-            let advice = "Set WARRANT_MODEL_PRICE (0,0 for a free model) or a token cap.";
-            return Err(format!(
-                "The model's price is unknown, and even a low one would pass the cap of ${}. {advice}",
-                budget.max_usd
-            ));
-        }
-        if let Some(usd) = usd.filter(|usd| spent.usd + usd > budget.max_usd) {
-            return Err(format!("The next call may cost ${usd:.4}, which would pass the cap of ${}.", budget.max_usd));
-        }
-        match budget.max_hours.filter(|hours| spent.seconds + in_stage.as_secs_f64() >= hours * 3600.0) {
-            Some(hours) => Err(format!("The cap of {hours} hours is spent.")),
-            None => Ok(()),
+named_enum!(Cap { Stages = "stages", Money = "money", Tokens = "tokens", Hours = "hours" });
+
+impl Cap {
+    /// An amount in this cap's unit, such as "$0.35" or "70 stages".
+    pub fn amount(self, amount: f64) -> String {
+        let to_four_places = (amount * 1e4).round() / 1e4;
+        match self {
+            Self::Money if (amount * 100.0).round() / 100.0 == to_four_places => format!("${amount:.2}"),
+            Self::Money => format!("${to_four_places}"),
+            Self::Hours => format!("{to_four_places} hours"),
+            Self::Stages | Self::Tokens => format!("{amount:.0} {self}"),
         }
     }
+}
 
-    pub fn allows_phase(state: &State, phase: Phase) -> bool {
-        let cap = state.options.budget.phase_stages.get(&phase);
-        cap.is_none_or(|cap| state.pace.phase_counts[phase as usize] < *cap)
+/// The lowest value of a cap at which an exhausted project can go on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NeededCap {
+    pub cap: Cap,
+    pub at_least: f64,
+}
+
+impl NeededCap {
+    pub fn is_met_by(self, budget: &Budget) -> bool {
+        budget.cap(self.cap) >= self.at_least
     }
 }

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{LeasedId, StageStart};
+
 /// The model name of the example study's canned replies.
 pub const REPLAY: &str = "replay";
 
@@ -62,6 +64,9 @@ pub struct Reply {
     pub cut_off: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refusal: Option<String>,
+    /// Why the server could not read the tool call that the model wrote.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unparsed: Option<String>,
     /// What the protocol must resend unchanged, such as signed thinking.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub echo: Option<Value>,
@@ -97,4 +102,25 @@ pub struct ModelCall {
     pub usd: Option<f64>,
     pub reply: Option<Reply>,
     pub error: Option<String>,
+    /// No usage was reported, so it is charged at its reservation.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub at_reservation: bool,
+    /// The model has no known price, so `usd` rests on an assumed one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub assumed_price: bool,
+    /// The in-flight marker that named it.
+    pub marker: u32,
+    /// On the first call of a stage that runs beside others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<StageStart>,
+    /// The IDs that such a stage has taken so far, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub leased: Vec<LeasedId>,
+}
+
+impl ModelCall {
+    pub fn is_at_reservation(&self) -> bool {
+        // Format 1 has no flag, and charges a failed call nothing else.
+        self.at_reservation || (self.error.is_some() && self.usage.total() > 0)
+    }
 }

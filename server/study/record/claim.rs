@@ -47,6 +47,40 @@ pub struct Verdict {
     /// The hash of everything that was judged. The verdict holds only while that is unchanged.
     pub inputs: String,
     pub model: String,
+    #[serde(default)]
+    pub edition: Edition,
+}
+
+/// An edition of the gate's rules, and of the hash that binds a verdict to its evidence.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "u8", try_from = "u8")]
+pub enum Edition {
+    #[default]
+    First = 1,
+    /// A number beside a character that could not be read is no evidence.
+    Second = 2,
+}
+
+impl Edition {
+    pub const CURRENT: Self = Self::Second;
+}
+
+impl From<Edition> for u8 {
+    fn from(edition: Edition) -> Self {
+        edition as Self
+    }
+}
+
+impl TryFrom<u8> for Edition {
+    type Error = String;
+
+    fn try_from(number: u8) -> Result<Self, String> {
+        match number {
+            1 => Ok(Self::First),
+            2 => Ok(Self::Second),
+            _ => Err(format!("edition {number} of the rules is unknown; upgrade Warrant")),
+        }
+    }
 }
 
 /// Where a claim or a block of the manuscript stands with the gate.
@@ -70,6 +104,11 @@ impl Review {
 
     pub fn is_rejected(&self) -> bool {
         self.status == Standing::Rejected
+    }
+
+    /// The edition of the rules under which it was judged, or will be.
+    pub fn edition(&self) -> Edition {
+        self.verdict.as_ref().map_or(Edition::CURRENT, |verdict| verdict.edition)
     }
 
     pub fn has_code(&self, codes: &[Code]) -> bool {

@@ -1,3 +1,5 @@
+//! What can happen to a project.
+
 use serde::{Deserialize, Serialize};
 
 use super::{Phase, *};
@@ -7,6 +9,9 @@ use super::{Phase, *};
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     Created(Box<Created>),
+    /// A release that reads only format 1 quotes the name of an unknown event in its refusal.
+    #[serde(rename = "this ledger has format 2; upgrade Warrant")]
+    FormatRaised {},
     Status(StatusChange),
     ModelCall(Box<ModelCall>),
     Stage {
@@ -17,6 +22,9 @@ pub enum Event {
     JobFinished {
         experiment: ExperimentId,
         seconds: f64,
+        /// See `StageRecord::counted_seconds`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        counted_seconds: Option<f64>,
         changes: Vec<Change>,
     },
     /// Something the user did, or that the controller did outside a stage.
@@ -24,6 +32,23 @@ pub enum Event {
         summary: String,
         changes: Vec<Change>,
     },
+}
+
+impl Event {
+    pub fn changes(&self) -> &[Change] {
+        match self {
+            Self::Stage { changes, .. } | Self::JobFinished { changes, .. } | Self::Action { changes, .. } => changes,
+            _ => &[],
+        }
+    }
+
+    /// The oldest format whose readers would fold it rightly.
+    pub fn format(&self) -> u64 {
+        match self {
+            Self::FormatRaised {} | Self::ModelCall(_) | Self::Stage { .. } => 2,
+            _ => self.changes().iter().map(Change::format).max().unwrap_or(1),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,7 +63,7 @@ pub struct Created {
 }
 
 /// Something that the gate judges.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     Claim(ClaimId),
@@ -123,10 +148,24 @@ pub enum Change {
         path: String,
         text: String,
     },
+    /// The one task that stands yielded, as format 1 has it.
     Checkpoint(Option<Checkpoint>),
+    /// All the tasks that stand yielded, oldest first.
+    Checkpoints(Vec<Checkpoint>),
     Options(Box<Options>),
     UserNote(String),
     Force(Phase),
+}
+
+impl Change {
+    fn format(&self) -> u64 {
+        match self {
+            Self::Checkpoints(_) => 2,
+            Self::Judged { verdict, .. } if verdict.edition > Edition::First => 2,
+            Self::Options(options) if options.parallel_stages > 1 || !options.role_efforts.is_empty() => 2,
+            _ => 1,
+        }
+    }
 }
 
 impl std::fmt::Display for Subject {

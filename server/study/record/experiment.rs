@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{ExperimentId, FileRef, HypothesisId, Reason};
-use crate::text::{named_enum, sha256};
+use crate::text::named_enum;
 
 pub type Params = serde_json::Map<String, Value>;
 pub type Measurements = BTreeMap<String, Measurement>;
@@ -165,12 +165,6 @@ impl Attempt {
             (name.clone(), Measurement { uncertainty: self.uncertainty(name), ..measurement.clone() })
         };
         self.run.measurements.iter().map(complete).collect()
-    }
-
-    /// Changes whenever anything that a verdict rested on changes.
-    pub fn fingerprint(&self) -> String {
-        let hashes = std::iter::once(&self.script).chain(&self.inputs).chain(&self.run.files).map(|file| &file.hash);
-        sha256(format!("{} {}", self.number, crate::text::join(hashes, " ")))
     }
 }
 

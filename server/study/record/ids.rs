@@ -1,3 +1,5 @@
+//! The IDs of projects and of their records.
+
 use std::{borrow::Cow, fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -8,12 +10,12 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub struct ProjectId(String);
 
 impl ProjectId {
-    pub fn generate(title: &str, now: jiff::Timestamp) -> Self {
+    pub fn generate(title: &str, now: jiff::Timestamp, salt: u32) -> Self {
         let ascii = deunicode::deunicode(title).to_lowercase();
         let words: Vec<&str> = ascii.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
         let slug: String = words.join("-").chars().take(40).collect();
         let slug = if slug.is_empty() { "project" } else { slug.trim_end_matches('-') };
-        Self(format!("{slug}-{}-{:06x}", now.strftime("%Y%m%dT%H%M%SZ"), fastrand::u32(..1 << 24)))
+        Self(format!("{slug}-{}-{:06x}", now.strftime("%Y%m%dT%H%M%SZ"), salt % (1 << 24)))
     }
 
     pub fn as_str(&self) -> &str {
@@ -43,6 +45,9 @@ impl fmt::Display for ProjectId {
 /// A letter and a number, such as `S3`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id<const LETTER: char>(pub u32);
+
+/// An ID of any kind, as its letter and its number.
+pub type LeasedId = (char, u32);
 
 pub type BlockId = Id<'B'>;
 pub type ClaimId = Id<'C'>;
@@ -92,6 +97,6 @@ impl<const LETTER: char> schemars::JsonSchema for Id<LETTER> {
     }
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({"type": "string", "pattern": format!("^{LETTER}[0-9]+$")})
+        schemars::json_schema!({"type": "string"})
     }
 }

@@ -8,10 +8,13 @@ mod experiment;
 mod ids;
 mod library;
 mod manuscript;
+mod options;
 mod phase;
-mod progress;
 mod reason;
 mod research;
+mod row;
+mod stage;
+mod status;
 mod task;
 
 pub use budget::*;
@@ -22,11 +25,14 @@ pub use experiment::*;
 pub use ids::*;
 pub use library::*;
 pub use manuscript::*;
+pub use options::*;
 pub use phase::*;
-pub use progress::*;
 pub use reason::*;
 pub use research::*;
+pub use row::*;
 use serde::{Deserialize, Serialize};
+pub use stage::*;
+pub use status::*;
 pub use task::*;
 
 /// A file in the project folder, by relative path and SHA-256.

@@ -1,3 +1,5 @@
+//! The phases of research, and the roles that work in them.
+
 use crate::text::named_enum;
 
 named_enum!(Phase {
@@ -49,6 +51,15 @@ impl Role {
             Self::Analyst => Phase::AnalyzeResult,
             Self::Auditor | Self::Critic | Self::Surveyor => Phase::ClaimAudit,
             Self::PaperWriter | Self::Editor | Self::CoherenceReviewer => Phase::DraftPaper,
+        }
+    }
+
+    /// How hard the role thinks, unless the user says otherwise.
+    pub fn default_effort(self) -> &'static str {
+        match self {
+            Self::Theorist | Self::Designer | Self::Coder | Self::Auditor | Self::Surveyor => "high",
+            Self::Scout => "low",
+            _ => "medium",
         }
     }
 

@@ -3,6 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::*;
+use crate::text::pattern;
+
+const MAX_NAMED: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
@@ -11,6 +14,12 @@ pub struct Task {
     pub role: Option<Role>,
     pub text: String,
     pub focus: Focus,
+    /// What an audit beside other stages is to judge. Without any, it takes whatever waits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub subjects: Vec<Subject>,
+    /// The notes from which an analyst beside other stages is to draw claims.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<NoteId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,16 +41,33 @@ pub enum Focus {
 
 impl Task {
     pub fn new(role: Role, focus: Focus, text: impl Into<String>) -> Self {
-        Self { phase: role.phase(), role: Some(role), text: text.into(), focus }
+        Self {
+            phase: role.phase(),
+            role: Some(role),
+            text: text.into(),
+            focus,
+            subjects: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    fn of_controller(phase: Phase, focus: Focus, text: String) -> Self {
+        Self { phase, role: None, text, focus, subjects: Vec::new(), notes: Vec::new() }
     }
 
     pub fn render() -> Self {
-        Self {
-            phase: Phase::RenderPaper,
-            role: None,
-            text: "Write and compile the paper.".into(),
-            focus: Focus::General,
-        }
+        Self::of_controller(Phase::RenderPaper, Focus::General, "Write and compile the paper.".to_owned())
+    }
+
+    pub fn run(id: ExperimentId) -> Self {
+        Self::of_controller(Phase::RunExperiment, Focus::Experiment(id), format!("Run {id}."))
+    }
+
+    /// The IDs of one kind that its text names.
+    pub fn named<const LETTER: char>(&self) -> Vec<Id<LETTER>> {
+        let words = pattern!(r"(?-u:\b)[A-Z][0-9]+(?-u:\b)").find_iter(&self.text);
+        let of_kind = words.filter(|word| word.as_str().starts_with(LETTER));
+        of_kind.filter_map(|word| word.as_str().parse().ok()).take(MAX_NAMED).collect()
     }
 
     pub fn audit() -> Self {

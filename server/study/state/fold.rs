@@ -5,11 +5,10 @@ use std::sync::Arc;
 use imbl::OrdSet;
 use jiff::{Timestamp, tz::TimeZone};
 
-use super::{Entry, Reward, Stage, State, constitution};
+use super::{Entry, EntryKind, Facts, Recallable, Reward, State, constitution};
 use crate::{
-    store::ledger::Row,
     study::record::*,
-    text::{clip, counted, likeness},
+    text::{counted, likeness},
 };
 
 /// Finding sources is progress only while fewer than this many wait unread.
@@ -21,40 +20,91 @@ const RECENT_YEARS: i32 = 3;
 pub struct Effects {
     pub at: Timestamp,
     pub deltas: Vec<String>,
+    /// The stage whose row it is, if it is a stage's.
+    pub stage: Option<u32>,
     /// Each reward with the stage that earned it.
     pub rewards: Vec<(u32, Reward)>,
 }
 
+impl Effects {
+    fn reward_own_stage(&mut self, reward: Reward) {
+        self.rewards.extend(self.stage.map(|stage| (stage, reward)));
+    }
+}
+
 impl State {
     pub fn apply(&mut self, row: Row) {
+        self.0.apply(row);
+    }
+
+    /// Folds a new event in, and gives the lines that record it. The format is raised first where it must be.
+    pub fn append(&mut self, at: Timestamp, event: Event) -> anyhow::Result<Vec<u8>> {
+        let mut lines = Vec::new();
+        let raise = (!self.timeline.is_empty() && event.format() > self.format).then_some(Event::FormatRaised {});
+        for event in raise.into_iter().chain([event]) {
+            let (row, line) = Row::seal(self.timeline.len() as u64, &self.head, at, event)?;
+            self.apply(row);
+            lines.extend(line);
+        }
+        Ok(lines)
+    }
+
+    /// Folds in a change that has no row yet, for a draft.
+    pub fn preview(&mut self, change: Change, effects: &mut Effects) {
+        self.0.change(change, effects);
+    }
+
+    /// The state with a status that has no row, such as that of a copy, or a stop on a full disk.
+    pub fn shown_with(&self, status: StatusChange) -> Self {
+        Self(Facts { status, ..self.0.clone() })
+    }
+
+    /// A folder answers to its own name, also when it is a renamed copy.
+    pub fn named(&self, id: ProjectId) -> Self {
+        Self(Facts { id, ..self.0.clone() })
+    }
+}
+
+impl Facts {
+    fn apply(&mut self, row: Row) {
         let mut effects = Effects { at: row.at, ..Effects::default() };
+        self.format = row.format.unwrap_or(self.format);
+        if !row.event.changes().is_empty() {
+            self.changed_at = row.row;
+        }
         let (kind, summary) = match row.event {
             Event::Created(created) => {
-                (self.id, self.title, self.question) = (created.id, created.title, created.question);
-                (self.created, self.form, self.options) = (row.at, created.form, Arc::new(created.options));
-                ("created", "Project created".to_owned())
+                self.id = created.id;
+                self.title = created.title;
+                self.question = created.question;
+                self.created = row.at;
+                self.form = created.form;
+                self.options = Arc::new(created.options);
+                (EntryKind::Created, "Project created".to_owned())
             }
-            Event::Status(change) => ("status", self.change_status(change)),
-            Event::ModelCall(call) => ("model_call", self.charge(*call)),
+            Event::FormatRaised {} => (EntryKind::Format, format!("The ledger now has format {}", self.format)),
+            Event::Status(change) => (EntryKind::Status, self.change_status(change)),
+            Event::ModelCall(call) => (EntryKind::ModelCall, self.charge(*call)),
             Event::Stage { record, changes } => {
-                changes.into_iter().for_each(|change| self.change(change, &mut effects));
-                ("stage", self.finish_stage(*record, row.row, &mut effects))
+                effects.stage = Some(record.number);
+                self.change_all(changes, &mut effects);
+                (EntryKind::Stage, self.finish_stage(*record, row.row, &mut effects))
             }
             Event::JobStarted(job) => {
                 let summary = format!("{}: {} run of attempt {} started", job.experiment, job.kind, job.attempt);
                 self.jobs.insert(job.experiment, Arc::new(job));
-                ("job_started", summary)
+                (EntryKind::JobStarted, summary)
             }
-            Event::JobFinished { experiment, seconds, changes } => {
+            Event::JobFinished { experiment, seconds, counted_seconds, changes } => {
                 self.jobs.remove(&experiment);
-                self.spent.seconds += seconds;
-                changes.into_iter().for_each(|change| self.change(change, &mut effects));
-                let standing = self.experiments.get(&experiment).map_or("unknown", |found| found.standing());
-                ("job_finished", format!("{experiment}: {standing}, after {seconds:.1} s"))
+                self.spent.seconds += counted_seconds.unwrap_or(seconds);
+                self.change_all(changes, &mut effects);
+                let standing = self.experiments.get(&experiment).map_or("unknown", |found| self.standing_of(found));
+                (EntryKind::JobFinished, format!("{experiment}: {standing}, after {seconds:.1} s"))
             }
             Event::Action { summary, changes } => {
-                changes.into_iter().for_each(|change| self.change(change, &mut effects));
-                ("action", summary)
+                self.change_all(changes, &mut effects);
+                (EntryKind::Action, summary)
             }
         };
         if !effects.deltas.is_empty() {
@@ -70,86 +120,14 @@ impl State {
         self.timeline.push_back(Arc::new(Entry { row: row.row, at: row.at, kind, summary }));
     }
 
-    fn reset_idleness(&mut self) {
-        self.pace.idle = 0;
-        self.pace.idle_by_phase.fill(0);
-    }
-
-    fn change_status(&mut self, change: StatusChange) -> String {
-        if change.status == Status::Running {
-            if self.status.status == Status::Stalled {
-                self.reset_idleness();
-            }
-            if self.status.status == Status::Complete {
-                self.survey = None;
-            }
-            self.pace.over_budget = false;
+    fn change_all(&mut self, changes: Vec<Change>, effects: &mut Effects) {
+        for change in changes {
+            self.change(change, effects);
         }
-        let summary = format!("Now {}. {}", change.status, change.reason).trim_end().to_owned();
-        self.status = change;
-        summary
-    }
-
-    fn charge(&mut self, call: ModelCall) -> String {
-        self.spent.calls += 1;
-        self.spent.tokens = self.spent.tokens.saturating_add(call.usage.total());
-        match call.usd {
-            Some(usd) => self.spent.usd += usd,
-            None => {
-                self.spent.unpriced_calls += 1;
-                self.spent.unpriced_tokens = self.spent.unpriced_tokens.saturating_add(call.usage.total());
-            }
-        }
-        let ending = call.error.map(|error| format!(": {}", clip(&error, 200))).unwrap_or_default();
-        let summary = format!("{}, {} tokens{ending}", call.model, call.usage.total());
-        if let Some(reply) = call.reply.filter(|_| call.stage.is_some()) {
-            self.replies.insert(call.request, Arc::new(reply));
-        }
-        if !self.models_used.contains(&call.model) {
-            self.models_used.insert(call.model);
-        }
-        summary
-    }
-
-    fn finish_stage(&mut self, record: StageRecord, row: u64, effects: &mut Effects) -> String {
-        let (phase, role) = (record.assignment.task.phase, record.assignment.task.role);
-        self.pace.phase_counts[phase as usize] += 1;
-        self.pace.idle += 1;
-        self.pace.idle_by_phase[phase as usize] += 1;
-        self.pace.over_budget |= record.outcome == Outcome::OverBudget;
-        if let Some(role) = role {
-            self.pace.last_turn.insert(role, record.number);
-        }
-        if record.assignment.task.is_reflection() {
-            self.pace.last_reflection = record.number;
-        }
-        if role == Some(Role::Analyst) {
-            self.pace.fresh_notes = 0;
-        }
-        if record.assignment.forced {
-            self.forced = None;
-        }
-        if matches!(record.outcome, Outcome::Wasted | Outcome::Blocked) {
-            self.pace.wasted += 1;
-            effects.rewards.push((record.number, Reward::WastedStage));
-        }
-        for _ in 0..record.notes_seen {
-            self.user_notes.pop_front();
-        }
-        self.spent.seconds += record.seconds;
-        self.replies.clear();
-        let by = role.map_or("controller", Role::name);
-        let summary =
-            format!("Stage {}, {phase} ({by}), {}: {}", record.number, record.outcome, clip(&record.summary, 160));
-        let tokens = self.spent.tokens - self.stages.back().map_or(0, |stage| stage.totals.tokens);
-        let stage =
-            Stage { record, row, at: effects.at, deltas: effects.deltas.clone(), tokens, totals: self.totals() };
-        self.stages.push_back(Arc::new(stage));
-        summary
     }
 
     /// A change to something that no longer exists does nothing.
-    pub fn change(&mut self, change: Change, effects: &mut Effects) {
+    fn change(&mut self, change: Change, effects: &mut Effects) {
         match change {
             Change::Source { id, record } => self.set_record(id, *record),
             Change::Document { source, document } => self.set_document(source, document.map(|found| *found), effects),
@@ -158,9 +136,11 @@ impl State {
             Change::SetAside(id) => self.edit_source(id, |source| source.set_aside = true),
             Change::Note(note) => {
                 self.seen.insert(likeness(&note.passage.text));
-                self.pace.fresh_notes += 1;
+                self.fresh_notes.insert(note.id);
                 effects.deltas.push(format!("note {}", note.id));
-                self.notes.insert(note.id, Arc::new(note));
+                let note = Arc::new(note);
+                self.recallable.push_back(Recallable::Note(note.clone()));
+                self.notes.insert(note.id, note);
             }
             Change::Request(request) => drop(self.requests.insert(request.id, Arc::new(request))),
             Change::Want(Some(want)) => self.wants.push_back(want),
@@ -226,7 +206,7 @@ impl State {
                 let render = Arc::new(render);
                 match render.error {
                     None => self.paper = Some(render.clone()),
-                    Some(_) => effects.rewards.push((self.stage_count() + 1, Reward::FailedRender)),
+                    Some(_) => effects.reward_own_stage(Reward::FailedRender),
                 }
                 self.last_render = Some(render);
             }
@@ -238,12 +218,12 @@ impl State {
                 }
                 self.texts.insert(path, text.into());
             }
-            Change::Checkpoint(checkpoint) => self.checkpoint = checkpoint,
+            Change::Checkpoint(checkpoint) => self.checkpoints = checkpoint.into_iter().collect(),
+            Change::Checkpoints(checkpoints) => self.checkpoints = checkpoints.into(),
             Change::Options(options) => {
                 if (&options.authors, options.class) != (&self.options.authors, self.options.class) {
                     self.revise();
                 }
-                self.pace.over_budget = false;
                 self.options = Arc::new(*options);
             }
             Change::UserNote(note) => self.user_notes.push_back(note),
@@ -300,7 +280,7 @@ impl State {
             }
             let this_year = i32::from(TimeZone::UTC.to_datetime(effects.at).year());
             if source.record.year.is_some_and(|year| year >= this_year - RECENT_YEARS) {
-                effects.rewards.push((self.stage_count() + 1, Reward::RecentSource));
+                effects.reward_own_stage(Reward::RecentSource);
             }
         }
         self.edit_source(id, |source| (source.score, source.score_reason) = (Some(score), reason));

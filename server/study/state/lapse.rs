@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::{
-    ClaimStep, Reward, State,
+    ClaimStep, Facts, Recallable, Reward,
     fold::{Effects, set_member},
 };
 use crate::study::record::*;
 
 const AUDIT_ATTEMPTS: u8 = 2;
 
-impl State {
+impl Facts {
     pub(super) fn put_claim(&mut self, mut claim: Claim, effects: &mut Effects) {
         let review = unjudged(std::mem::take(&mut claim.review));
         let id = claim.id;
@@ -18,7 +18,10 @@ impl State {
         if !review.is_rejected() {
             self.claims_by_likeness.insert(claim.likeness(), id);
         }
-        self.claims.insert(id, Arc::new(claim));
+        let claim = Arc::new(claim);
+        if self.claims.insert(id, claim.clone()).is_none() {
+            self.recallable.push_back(Recallable::Claim(claim));
+        }
         self.set_review(Subject::Claim(id), review, effects);
     }
 
@@ -30,7 +33,7 @@ impl State {
     /// A verdict counts only for a candidate, and only if what it judged is still what is there.
     pub(super) fn judge(&mut self, subject: Subject, verdict: Verdict, effects: &mut Effects) {
         let awaited = self.review(subject).is_some_and(|review| review.status == Standing::Candidate);
-        if !awaited || verdict.inputs != self.inputs_hash(subject) {
+        if !awaited || verdict.inputs != self.inputs_hash(subject, verdict.edition) {
             return;
         }
         let review = match verdict.finding.objection() {

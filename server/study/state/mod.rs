@@ -1,31 +1,44 @@
 //! The state of a project, and the fold that alone changes it.
 
+pub mod checkpoint;
 pub mod constitution;
 mod fold;
+mod inputs_hash;
 mod lapse;
 pub mod plan;
 mod policy;
+mod progress;
 mod supported;
 
 pub use fold::Effects;
 pub use policy::{Policy, Reward};
-pub use supported::{SupportedClaim, accepted_blocks};
+pub use progress::{Entry, EntryKind, Pace, RecordedReply, Spent, Stage, Totals, Uncommitted};
+pub use supported::{AcceptedBlock, SupportedClaim, accepted_blocks};
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use imbl::{HashMap, HashSet, OrdMap, OrdSet, Vector};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::record::{Phase, Role, Subject, *};
-use crate::{model::Reply, text::sha256};
+use super::record::{Phase, Subject, *};
 
 /// Everything known about a project: the fold of its ledger. Clones share their data, so a snapshot is cheap.
+/// It lends its facts only for reading, so nothing but the fold can change them.
 #[derive(Clone, Default)]
-pub struct State {
+pub struct State(Facts);
+
+impl std::ops::Deref for State {
+    type Target = Facts;
+
+    fn deref(&self) -> &Facts {
+        &self.0
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Facts {
+    pub format: u64,
     pub id: ProjectId,
     pub title: String,
     pub question: String,
@@ -35,19 +48,30 @@ pub struct State {
     pub status: StatusChange,
     /// The hash of the latest row.
     pub head: String,
+    /// The latest row that had changes.
+    pub changed_at: u64,
     /// One entry for each row.
     pub timeline: Vector<Arc<Entry>>,
+    /// In the order of their commits.
     pub stages: Vector<Arc<Stage>>,
+    /// The place in `stages` of each stage that did not commit in the order of its number.
+    displaced_stages: OrdMap<u32, usize>,
+    /// The stages that have made a call and have no row yet, by number.
+    pub uncommitted: OrdMap<u32, Arc<Uncommitted>>,
+    /// How many calls each in-flight marker has named.
+    calls_by_marker: OrdMap<u32, u64>,
     pub spent: Spent,
     pub pace: Pace,
     pub policy: Policy,
-    /// Replies recorded since the last stage finished, by request hash.
-    pub replies: HashMap<String, Arc<Reply>>,
     pub models_used: OrdSet<String>,
 
     pub sources: OrdMap<SourceId, Arc<Source>>,
     pub unread: OrdSet<SourceId>,
     pub notes: OrdMap<NoteId, Arc<Note>>,
+    /// Notes that no analyst has been shown.
+    pub fresh_notes: OrdSet<NoteId>,
+    /// Notes and claims as first recorded, in that order.
+    pub recallable: Vector<Recallable>,
     pub requests: OrdMap<RequestId, Arc<Request>>,
     pub wants: Vector<String>,
     pub questions: OrdMap<QuestionId, Arc<Question>>,
@@ -82,71 +106,12 @@ pub struct State {
     pub survey: Option<Survey>,
 
     pub texts: OrdMap<String, Arc<str>>,
-    pub checkpoint: Option<Checkpoint>,
+    /// The tasks that stand yielded, oldest first.
+    pub checkpoints: Vector<Checkpoint>,
+    /// The user's notes that no stage has taken, and how many came before them.
     pub user_notes: Vector<String>,
+    pub user_notes_taken: usize,
     pub forced: Option<Phase>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Entry {
-    pub row: u64,
-    pub at: Timestamp,
-    pub kind: &'static str,
-    pub summary: String,
-}
-
-/// A finished stage, with what the fold worked out about it.
-#[derive(Clone, Debug)]
-pub struct Stage {
-    pub record: StageRecord,
-    pub row: u64,
-    pub at: Timestamp,
-    pub deltas: Vec<String>,
-    pub tokens: u64,
-    pub totals: Totals,
-}
-
-/// Running totals, for plots.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Totals {
-    pub supported_claims: usize,
-    pub sources: usize,
-    pub results: u32,
-    pub usd: f64,
-    pub tokens: u64,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Spent {
-    pub usd: f64,
-    pub tokens: u64,
-    pub seconds: f64,
-    pub calls: u64,
-    /// Calls whose price was unknown, so that only their tokens are counted.
-    pub unpriced_calls: u64,
-    pub unpriced_tokens: u64,
-}
-
-/// The counters that the controller's rules read.
-#[derive(Clone, Debug, Default)]
-pub struct Pace {
-    pub phase_counts: [u32; Phase::ALL.len()],
-    /// The last stage that each role ran.
-    pub last_turn: BTreeMap<Role, u32>,
-    /// Stages since the last durable delta.
-    pub idle: u32,
-    /// Stages of each phase since the last durable delta.
-    pub idle_by_phase: [u32; Phase::ALL.len()],
-    pub results: u32,
-    pub wasted: u32,
-    /// Notes that no analyst has been shown.
-    pub fresh_notes: u32,
-    /// The stage in which a block was last accepted.
-    pub last_accepted: u32,
-    pub last_reflection: u32,
-    pub course: Option<Course>,
-    /// A call did not fit under a cap. Changing the budget clears it.
-    pub over_budget: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -157,7 +122,13 @@ pub struct ClaimStep {
     pub reasons: Vec<Reason>,
 }
 
-impl State {
+#[derive(Clone)]
+pub enum Recallable {
+    Note(Arc<Note>),
+    Claim(Arc<Claim>),
+}
+
+impl Facts {
     pub fn stage_count(&self) -> u32 {
         self.stages.len() as u32
     }
@@ -167,7 +138,39 @@ impl State {
     }
 
     pub fn stage(&self, number: u32) -> Option<&Stage> {
-        self.stages.get((number as usize).checked_sub(1)?).map(Arc::as_ref)
+        let place = self.displaced_stages.get(&number).copied().or((number as usize).checked_sub(1))?;
+        self.stages.get(place).map(Arc::as_ref).filter(|stage| stage.record.number == number)
+    }
+
+    /// The lowest stage number that is neither committed, nor `taken`, nor kept for a stage that was interrupted.
+    pub fn free_stage_number(&self, taken: impl Fn(u32) -> bool) -> u32 {
+        let is_kept = |number| self.uncommitted.get(&number).is_some_and(|stage| stage.start.is_some());
+        let mut number = self.pace.committed_through + 1;
+        while taken(number) || is_kept(number) || self.stage(number).is_some() {
+            number += 1;
+        }
+        number
+    }
+
+    pub fn calls_of_marker(&self, marker: u32) -> u64 {
+        self.calls_by_marker.get(&marker).copied().unwrap_or(0)
+    }
+
+    pub fn checkpoint_of(&self, task: &Task) -> Option<&Checkpoint> {
+        self.checkpoints.iter().find(|checkpoint| checkpoint.task == *task)
+    }
+
+    /// The section that a task is about, if it names one or one of its blocks.
+    pub fn section_of(&self, task: &Task) -> Option<Section> {
+        if let Focus::Section(section) = task.focus {
+            return Some(section);
+        }
+        if let Some(block) = task.named().iter().find_map(|id: &BlockId| self.blocks.get(id)) {
+            return Some(block.section);
+        }
+        let text = task.text.to_lowercase();
+        let mentions = Section::ALL.iter().filter_map(|section| Some((text.find(section.name())?, *section)));
+        mentions.min().map(|(_, section)| section)
     }
 
     pub fn text(&self, path: &str) -> &str {
@@ -223,6 +226,15 @@ impl State {
         live.flat_map(|block| block.claims.iter().copied()).collect()
     }
 
+    /// Where an experiment stands, in words, given what runs and whether anything ever will.
+    pub fn standing_of(&self, experiment: &Experiment) -> &'static str {
+        match self.jobs.get(&experiment.id).map(|job| job.kind) {
+            Some(JobKind::Main) => "running",
+            None if self.status.status == Status::Cancelled && experiment.current().is_none() => "cancelled",
+            _ => experiment.standing(),
+        }
+    }
+
     pub fn paper_is_current(&self) -> bool {
         self.paper.as_ref().is_some_and(|paper| paper.revision == self.revision)
     }
@@ -237,36 +249,5 @@ impl State {
             Subject::Claim(id) => self.claims.get(&id).map(|claim| &claim.review),
             Subject::Block(id) => self.blocks.get(&id).map(|block| &block.review),
         }
-    }
-
-    /// The hash of everything that a verdict on `subject` rests on.
-    pub fn inputs_hash(&self, subject: Subject) -> String {
-        let (words, claims, experiments, sources) = match subject {
-            Subject::Claim(id) => {
-                let Some(claim) = self.claims.get(&id) else { return String::new() };
-                let words = serde_json::to_string(&(&claim.offer, &claim.passages));
-                (words, &[][..], &claim.experiments, claim.sources())
-            }
-            Subject::Block(id) => {
-                let Some(block) = self.blocks.get(&id) else { return String::new() };
-                (serde_json::to_string(&block.content), &block.claims[..], &block.experiments, block.sources.clone())
-            }
-        };
-        let mut parts = vec![words.unwrap_or_default()];
-        parts.extend(claims.iter().map(|id| self.inputs_hash(Subject::Claim(*id))));
-        parts.extend(experiments.iter().map(|id| {
-            self.experiments
-                .get(id)
-                .and_then(|experiment| experiment.sound())
-                .map(Attempt::fingerprint)
-                .unwrap_or_default()
-        }));
-        parts.extend(
-            sources
-                .iter()
-                .filter_map(|id| self.sources.get(id))
-                .map(|source| format!("{} {}", source.record.retracted, source.text().map_or("", |text| &text.hash))),
-        );
-        sha256(parts.join("\n"))
     }
 }

@@ -6,7 +6,6 @@ use crate::{
 };
 
 pub const FILE: &str = "implementation-plan.md";
-pub const CHECKPOINT: &str = "checkpoint.md";
 pub const EMPTY: &str =
     "# Implementation plan\n\nOne task a line, as `- [ ] (role) what to do`. `[x]` is done and `[!]` is blocked.\n\n";
 pub const MAX_OPEN: usize = 40;

@@ -1,30 +1,36 @@
 //! Settings by name: flags, then the environment, then `warrant.toml`, then the connection saved from the Lab.
 //! Each module reads its own into a typed value.
 
+mod connection;
+
+pub use connection::{Connection, Field, provider_of};
+
 use std::{
     collections::BTreeMap,
     fmt::Display,
-    io::Write,
     path::{Path, PathBuf},
     str::FromStr,
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 
 use crate::text::{decode, join, pattern};
 
 const FILE: &str = "warrant.toml";
-const SAVED_FILE: &str = "model.toml";
-/// A saved URL or key belongs to the saved model, and must never reach another.
-const CONNECTION: [&str; 5] = ["MODEL", "MODEL_URL", "MODEL_KEY", "MODEL_CONTEXT", "MODEL_PRICE"];
 
 /// Names are those of the environment without `WARRANT_`. There is no `Debug`, because keys are in here.
 #[derive(Clone, Default)]
-pub struct Settings(BTreeMap<String, String>);
+pub struct Settings {
+    values: BTreeMap<String, String>,
+    /// The connections saved from the Lab, by model.
+    others: BTreeMap<String, Connection>,
+    overriding: Vec<Field>,
+}
 
 impl Settings {
     pub fn load() -> Result<Self> {
-        let mut values = read_file(Path::new(FILE))?;
+        let mut values = BTreeMap::new();
+        flatten("", &read_table(Path::new(FILE))?, &mut values);
         for name in values.keys().filter(|name| !is_known(name)) {
             tracing::warn!("{FILE}: there is no setting {:?}, so it is ignored", name.to_lowercase());
         }
@@ -32,20 +38,17 @@ impl Settings {
             Some((name.to_str()?.strip_prefix("WARRANT_")?.to_owned(), value.into_string().ok()?))
         });
         values.extend(environment.filter(|(_, value)| !value.trim().is_empty()));
-        if !CONNECTION[..3].iter().any(|name| values.contains_key(*name)) {
-            let mut saved = read_file(&config_folder().join(SAVED_FILE))?;
-            saved.append(&mut values);
-            values = saved;
-        }
-        Ok(Self(values))
+        let mut settings = Self { values, ..Self::default() };
+        settings.add_saved_connections()?;
+        Ok(settings)
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+        self.values.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
-        self.0.insert(name.to_owned(), value.into());
+        self.values.insert(name.to_owned(), value.into());
     }
 
     pub fn parse<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
@@ -56,50 +59,29 @@ impl Settings {
     pub fn workspace(&self) -> PathBuf {
         self.get("PROJECTS").unwrap_or("projects").into()
     }
-
-    /// These settings with another model connection, given in the order of `CONNECTION`.
-    pub fn with_connection(&self, values: [&str; 5]) -> Self {
-        let mut changed = self.clone();
-        CONNECTION.iter().zip(values).for_each(|(name, value)| changed.set(name, value));
-        changed
-    }
-
-    /// Keeps the model connection for later starts, in a file that only its owner can read.
-    pub fn save_connection(&self) -> Result<()> {
-        let entry = |name: &&str| Some((name.to_lowercase(), self.get(name)?.into()));
-        let table: toml::Table = CONNECTION.iter().filter_map(entry).collect();
-        let folder = config_folder();
-        std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-        file.write_all(table.to_string().as_bytes())?;
-        file.persist(folder.join(SAVED_FILE))?;
-        Ok(())
-    }
 }
 
 fn is_known(name: &str) -> bool {
     let known = pattern!(
         "(?x)^(PROJECTS|PYTHON|EXECUTOR|SANDBOX|TOKEN|(ALLOWED|DOWNLOAD)_HOSTS|LITERATURE|CONTACT_EMAIL|PARALLEL_RUNS|TRIAL_SECONDS
-        |MODEL(_(URL|KEY|CONTEXT|TIMEOUT|PRICE|IMAGES|TOOLS|FOR_.+))?|(SEMANTIC_SCHOLAR|ARXIV|OPENALEX|CROSSREF)_(URL|KEY)
+        |MODEL(_(URL|KEY|CONTEXT|TIMEOUT|PRICES?|IMAGES|TOOLS|EFFORT|OUTPUT|HEADERS|FOR_.+))?
+        |(SEMANTIC_SCHOLAR|ARXIV|OPENALEX|CROSSREF)_(URL|KEY)
         |RUN_(SECONDS|PROCESSES|(MEMORY|OUTPUT|DISK)_MB)|SLURM_(PARTITION|ACCOUNT|CPUS|MEMORY|GPUS|TIME))$"
     );
     known.is_match(name)
 }
 
-fn read_file(path: &Path) -> Result<BTreeMap<String, String>> {
+fn read_table(path: &Path) -> Result<toml::Table> {
     let text = match std::fs::read(path) {
         Ok(bytes) => decode(&bytes),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(BTreeMap::new()),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(toml::Table::new()),
         Err(error) => bail!("cannot read {}: {error}", path.display()),
     };
     // The parser's own report quotes the line, which may hold a key.
-    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+    text.parse().map_err(|error: toml::de::Error| {
         let line = error.span().and_then(|span| text.get(..span.start)).map_or(1, |before| before.split('\n').count());
         anyhow!("{} is not valid TOML at line {line}: {}", path.display(), error.message())
-    })?;
-    let mut values = BTreeMap::new();
-    flatten("", &table, &mut values);
-    Ok(values)
+    })
 }
 
 fn flatten(prefix: &str, table: &toml::Table, values: &mut BTreeMap<String, String>) {

@@ -1,65 +1,76 @@
+//! A project's options, and patches to them.
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Assignment, Author, Budget, DocumentClass, Phase, Role, Task};
-use crate::text::named_enum;
+use super::{Author, Budget, DocumentClass, Role};
+use crate::text::{clip, pattern};
 
-named_enum!(#[derive(Default)] Status {
-    #[default] Draft = "draft",
-    Running = "running",
-    Paused = "paused",
-    Stalled = "stalled",
-    Failed = "failed",
-    Cancelled = "cancelled",
-    Exhausted = "exhausted",
-    Complete = "complete",
-});
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct StatusChange {
-    pub status: Status,
-    pub reason: String,
-    /// A hash of the folder where the project was started, so that a copy opens paused.
-    pub home: String,
-    /// Pause when this many stages have finished.
-    pub pause_at: Option<u32>,
-    /// The cause may pass by itself, so a Lab tries again later.
-    pub transient: bool,
-    /// The seconds that the model's server asked to be left alone.
-    pub retry_after: u64,
-}
-
-impl StatusChange {
-    pub fn to(status: Status, reason: impl Into<String>) -> Self {
-        Self { status, reason: reason.into(), ..Self::default() }
-    }
-}
+pub const MAX_PARALLEL_STAGES: u32 = 32;
 
 /// The user's choices for one project.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {
     pub budget: Budget,
     /// Replaces the Lab's model in this project.
     pub model: Option<String>,
     pub role_models: BTreeMap<Role, String>,
+    /// How hard each role thinks, in the words of its model's provider.
+    pub role_efforts: BTreeMap<Role, String>,
+    /// How many stages may be under way at once.
+    pub parallel_stages: u32,
     pub approve_experiments: bool,
     pub authors: Vec<Author>,
     pub class: DocumentClass,
     pub archived: bool,
 }
 
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            budget: Budget::default(),
+            model: None,
+            role_models: BTreeMap::new(),
+            role_efforts: BTreeMap::new(),
+            parallel_stages: 1,
+            approve_experiments: false,
+            authors: Vec::new(),
+            class: DocumentClass::default(),
+            archived: false,
+        }
+    }
+}
+
+pub fn check_effort(effort: &str) -> Result<(), String> {
+    if pattern!("^[a-z]{1,20}$").is_match(effort) {
+        return Ok(());
+    }
+    Err(format!("{:?} is not an effort; write one word, such as low, medium or high", clip(effort, 40)))
+}
+
 impl Options {
+    pub fn validate(&self) -> Result<(), String> {
+        if !(1..=MAX_PARALLEL_STAGES).contains(&self.parallel_stages) {
+            return Err(format!("the number of stages at once must be from 1 to {MAX_PARALLEL_STAGES}"));
+        }
+        for effort in self.role_efforts.values() {
+            check_effort(effort)?;
+        }
+        self.budget.validate()
+    }
+
     pub fn model_names(&self) -> impl Iterator<Item = &String> {
         self.model.iter().chain(self.role_models.values())
     }
 
     /// Only what differs, so that two people who change different options at once both succeed.
-    pub fn patch_to(&self, wanted: &Self) -> Value {
-        difference(&json!(self), &json!(wanted))
+    pub fn patch_to(&self, wanted: &Self) -> Result<Value, String> {
+        // JSON has no NaN or infinity, and the null that would stand for one restores the default.
+        wanted.budget.check_numbers()?;
+        Ok(difference(&json!(self), &json!(wanted)))
     }
 
     pub fn patched(&self, patch: &Value) -> serde_json::Result<Self> {
@@ -100,44 +111,3 @@ fn merge(target: &mut Value, patch: &Value) {
         }
     }
 }
-
-named_enum!(Outcome {
-    Finished = "finished",
-    Yielded = "yielded",
-    Blocked = "blocked",
-    Wasted = "wasted",
-    OverBudget = "over budget",
-});
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct StageRecord {
-    pub number: u32,
-    pub assignment: Assignment,
-    pub outcome: Outcome,
-    /// The model's stated reasoning, or the controller's account of the stage.
-    pub summary: String,
-    pub next_phase: Option<Phase>,
-    pub ready_to_close: bool,
-    pub tool_calls: u32,
-    pub seconds: f64,
-    /// How many of the user's pending notes the brief carried.
-    pub notes_seen: usize,
-}
-
-/// A task that yielded, and where it stands.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Checkpoint {
-    pub task: Task,
-    /// Yields in a row that made no progress.
-    pub idle_yields: u8,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Survey {
-    pub met: bool,
-    pub reason: String,
-    /// The state's `content_version` that the surveyor saw.
-    pub version: u64,
-}
-
-named_enum!(Course { OnTrack = "on_track", Drifting = "drifting", Stuck = "stuck" });

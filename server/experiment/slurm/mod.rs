@@ -1,28 +1,35 @@
 //! Runs as Slurm job arrays. All state is on the shared file system, so a restarted Lab finds its jobs again.
 
+mod commands;
+
 use std::{
+    collections::{BTreeSet, HashMap},
     fs,
     path::{Path, PathBuf},
-    process::Stdio,
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
+use self::commands::{Ended, Task, call};
 use super::{collect::Record, runner::Execution};
 use crate::{
-    runtime::blocking,
+    runtime::{blocking, lock},
     sandbox::{self, Ending, Limits, Report},
     settings::Settings,
     store::folder::Folder,
     study::record::{Code, Job, Reason},
-    text::{clip, join, one_line, pattern, sha256},
+    text::{join, one_line, pattern, sha256, tail},
 };
 
 /// Beside the projects, because it has to be shared with the nodes, and outside them, because it holds absolute paths.
 const SCRATCH: &str = ".slurm";
 const TICKET: &str = "ticket.json";
 const REPORT: &str = "report.json";
+const LOG: &str = "slurm.log";
+/// How often the runs of one batch are submitted again after the cluster has lost one.
+const MOST_RESUBMISSIONS: u32 = 20;
 const STAGED: &str = "staged";
 const SUBMITTED: &str = "submitted";
 const OPTIONS: [(&str, &str); 6] = [
@@ -33,8 +40,7 @@ const OPTIONS: [(&str, &str); 6] = [
     ("SLURM_GPUS", "gpus"),
     ("SLURM_TIME", "time"),
 ];
-const ENDED: [&str; 9] =
-    ["COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "DEADLINE", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "PREEMPTED"];
+
 /// How long a report may take to appear on a network file system after its task has completed.
 const REPORT_DELAY: Duration = Duration::from_secs(90);
 
@@ -42,6 +48,8 @@ const REPORT_DELAY: Duration = Duration::from_secs(90);
 pub struct Slurm {
     options: Vec<String>,
     limits: Limits,
+    /// What each job waits for, by its name.
+    news: Arc<Mutex<HashMap<String, String>>>,
 }
 
 impl Slurm {
@@ -59,7 +67,7 @@ impl Slurm {
             limits.memory_mb = megabytes(memory)
                 .with_context(|| format!("WARRANT_SLURM_MEMORY cannot be {memory:?}; write it like 500M or 8G"))?;
         }
-        Ok(Self { options, limits })
+        Ok(Self { options, limits, news: Arc::default() })
     }
 
     pub fn queue(&self, project: &Folder, job: &Job) -> Queue {
@@ -84,17 +92,10 @@ pub struct Queue {
     folder: PathBuf,
 }
 
-/// One line of `squeue`.
-struct Task {
-    array: String,
-    index: String,
-    state: String,
-}
-
-impl Task {
-    fn is_active(&self) -> bool {
-        !ENDED.contains(&self.state.as_str())
-    }
+enum Outcome {
+    Recorded(Box<Record>),
+    /// By what the cluster lost it, through no fault of the script.
+    Lost(&'static str),
 }
 
 impl Queue {
@@ -104,15 +105,39 @@ impl Queue {
 
     /// Dropping this future leaves the array running, for a later call to re-attach to.
     pub async fn run(&self, executions: Vec<Execution>) -> Result<Vec<Record>> {
-        let (known, folder) = (executions.clone(), self.folder.clone());
-        let (recorded, batch) = blocking(move || {
-            let batch = folder.join(&sha256(join(known.iter().map(Execution::key), " "))[..12]);
-            (known.iter().map(Execution::recorded).collect::<Option<Vec<Record>>>(), batch)
-        })
-        .await;
-        if let Some(records) = recorded {
-            return Ok(records);
+        let known = executions.clone();
+        let mut records: Vec<Option<Record>> = blocking(move || known.iter().map(Execution::recorded).collect()).await;
+        let (mut limit, mut losses) = (None, 0);
+        while records.iter().any(Option::is_none) {
+            let limit = match limit {
+                Some(limit) => limit,
+                None => *limit.insert(commands::array_limit().await),
+            };
+            let places: Vec<usize> = (0..records.len()).filter(|place| records[*place].is_none()).take(limit).collect();
+            let outcomes = self.run_array(places.iter().map(|place| executions[*place].clone()).collect()).await?;
+            let mut lost = None;
+            for (place, outcome) in places.into_iter().zip(outcomes) {
+                match outcome {
+                    Outcome::Recorded(record) => records[place] = Some(*record),
+                    Outcome::Lost(how) => lost = Some(how),
+                }
+            }
+            if let Some(how) = lost {
+                losses += 1;
+                if losses > MOST_RESUBMISSIONS {
+                    bail!(
+                        "the cluster lost a run {losses} times, last by {how}; choose another WARRANT_SLURM_PARTITION"
+                    );
+                }
+                self.tell(Some(format!("the cluster lost a run by {how}, so it is submitted again")));
+            }
         }
+        self.tell(None);
+        Ok(records.into_iter().flatten().collect())
+    }
+
+    async fn run_array(&self, executions: Vec<Execution>) -> Result<Vec<Outcome>> {
+        let batch = self.folder.join(&sha256(join(executions.iter().map(Execution::key), " "))[..12]);
         let array = match self.find(&batch).await {
             Some(array) => array,
             None => self.submit(&batch, executions.clone()).await?,
@@ -120,23 +145,29 @@ impl Queue {
         let tasks = self.wait(&batch, &array, executions.len()).await;
         let folder = self.folder.clone();
         blocking(move || {
-            let mut records = Vec::new();
-            for (index, execution) in executions.iter().enumerate() {
-                let place = batch.join(index.to_string());
-                let state = tasks.iter().find(|task| task.index == index.to_string()).map(|task| task.state.as_str());
-                match read_report(&place).unwrap_or_else(|| Ok(ending_without_report(state))) {
-                    Ok(ending) => records.push(execution.collect(&place, ending)?),
-                    Err(fault) => {
-                        // The next try must submit afresh.
-                        remove(&folder);
-                        bail!("on the cluster's node, {fault}");
-                    }
-                }
-            }
+            let outcome = |(index, execution): (usize, &Execution)| {
+                let ended = tasks.iter().find(|task| task.index == index.to_string()).and_then(|task| task.ended);
+                outcome_of(execution, &batch.join(index.to_string()), ended)
+            };
+            let outcomes = executions.iter().enumerate().map(outcome).collect();
+            // Also after a fault, since the next try must submit afresh.
             remove(&folder);
-            Ok(records)
+            outcomes
         })
         .await
+    }
+
+    /// What the job waits for on the cluster, if anything.
+    pub fn news(&self) -> Option<String> {
+        lock(&self.slurm.news).get(&self.name).cloned()
+    }
+
+    fn tell(&self, news: Option<String>) {
+        let mut all = lock(&self.slurm.news);
+        match news {
+            Some(news) => all.insert(self.name.clone(), news),
+            None => all.remove(&self.name),
+        };
     }
 
     pub async fn cancel(&self) {
@@ -153,7 +184,12 @@ impl Queue {
         match tokio::fs::read_to_string(batch.join(SUBMITTED)).await {
             Ok(array) if !array.is_empty() => Some(array),
             // The process may have died between submitting and noting the ID.
-            _ => self.tasks().await.ok()?.into_iter().find(Task::is_active).map(|task| task.array),
+            _ => commands::tasks_named(&self.name)
+                .await
+                .ok()?
+                .into_iter()
+                .find(|task| task.ended.is_none())
+                .map(|task| task.array),
         }
     }
 
@@ -163,6 +199,7 @@ impl Queue {
         }
         let mut arguments = self.slurm.options.clone();
         arguments.extend([format!("--job-name={}", self.name), format!("--array=0-{}", executions.len() - 1)]);
+        // Warrant submits a lost run again itself, in a clean folder, also on sites that never requeue.
         arguments
             .extend(["--parsable", "--no-requeue", "--nodes=1", "--output=%a/slurm.log", "job.sh"].map(String::from));
         arguments.push(std::env::current_exe()?.display().to_string());
@@ -183,7 +220,8 @@ impl Queue {
         let (mut asked, mut active) = (began, began);
         loop {
             let place = batch.to_owned();
-            let unreported = move |index: &String| !place.join(index).join(REPORT).exists();
+            let unreported =
+                move |index: &String| !read_report(&place.join(index)).is_some_and(|report| is_conclusive(&report));
             let awaited: Vec<String> =
                 blocking(move || (0..count).map(|index| index.to_string()).filter(unreported).collect()).await;
             if awaited.is_empty() {
@@ -191,13 +229,27 @@ impl Queue {
             }
             if asked.elapsed() >= Duration::from_secs(2) {
                 asked = Instant::now();
-                match self.tasks().await {
+                match commands::tasks_named(&self.name).await {
                     Ok(mut tasks) => {
                         tasks.retain(|task| task.array == array);
-                        let is_late = |task: &Task| task.state == "COMPLETED" && awaited.contains(&task.index);
-                        if tasks.iter().any(Task::is_active) {
+                        let reasons: BTreeSet<&String> =
+                            tasks.iter().filter_map(|task| task.pending_for.as_ref()).collect();
+                        self.tell(
+                            (!reasons.is_empty())
+                                .then(|| format!("Slurm job {array} is pending: {}", join(reasons, ", "))),
+                        );
+                        let place = batch.to_owned();
+                        let completed: Vec<String> = tasks
+                            .iter()
+                            .filter(|task| task.ended == Some(Ended::Completed))
+                            .map(|task| task.index.clone())
+                            .collect();
+                        let is_late =
+                            blocking(move || completed.iter().any(|index| !place.join(index).join(REPORT).exists()))
+                                .await;
+                        if tasks.iter().any(|task| task.ended.is_none()) {
                             active = asked;
-                        } else if !tasks.iter().any(is_late) || active.elapsed() > REPORT_DELAY {
+                        } else if !is_late || active.elapsed() > REPORT_DELAY {
                             return tasks;
                         }
                     }
@@ -207,17 +259,6 @@ impl Queue {
             }
             tokio::time::sleep((began.elapsed() / 10).clamp(Duration::from_millis(200), Duration::from_secs(30))).await;
         }
-    }
-
-    async fn tasks(&self) -> Result<Vec<Task>> {
-        let mut arguments =
-            ["--noheader", "--array", "--all", "--states=all", "--format=%F %K %T"].map(String::from).to_vec();
-        arguments.push(format!("--name={}", self.name));
-        let task = |line: &str| {
-            let mut fields = line.split_whitespace().map(str::to_owned);
-            Some(Task { array: fields.next()?, index: fields.next()?, state: fields.next()? })
-        };
-        Ok(call("squeue", arguments, None).await?.lines().filter_map(task).collect())
     }
 }
 
@@ -244,48 +285,45 @@ fn read_report(place: &Path) -> Option<Report> {
     serde_json::from_slice(&fs::read(place.join(REPORT)).ok()?).ok()
 }
 
-fn ending_without_report(state: Option<&str>) -> Ending {
-    let (code, message) = match state {
-        Some("TIMEOUT" | "DEADLINE") => {
-            (Code::Time, "the run met Slurm's time limit; raise WARRANT_SLURM_TIME".to_owned())
+/// A run that a signal ended may have been ended by the cluster, which only its task's state can tell.
+fn is_conclusive(report: &Report) -> bool {
+    !matches!(report, Ok(Ending { failure: Some(reason), .. }) if reason.code == Code::Signal)
+}
+
+/// An error is a fault of the machine. Blocks.
+fn outcome_of(execution: &Execution, place: &Path, ended: Option<Ended>) -> Result<Outcome> {
+    let stopped = |code, message: &str| Ok(Ending { failure: Some(Reason::new(code, message)), seconds: 0.0 });
+    let report = match (read_report(place), ended) {
+        (Some(report), _) if is_conclusive(&report) => report,
+        (_, Some(Ended::Preempted)) => return Ok(Outcome::Lost("preemption")),
+        (_, Some(Ended::NodeFail | Ended::BootFail)) => return Ok(Outcome::Lost("a node's failure")),
+        (_, Some(Ended::Timeout | Ended::Deadline)) => {
+            stopped(Code::Time, "the run met Slurm's time limit; raise WARRANT_SLURM_TIME")
         }
-        Some("OUT_OF_MEMORY") => {
-            (Code::Memory, "the run met Slurm's memory limit; raise WARRANT_SLURM_MEMORY".to_owned())
+        (_, Some(Ended::OutOfMemory)) => {
+            stopped(Code::Memory, "the run met Slurm's memory limit; raise WARRANT_SLURM_MEMORY")
         }
-        Some("CANCELLED") => (Code::Cancelled, "the Slurm job was cancelled outside Warrant".to_owned()),
-        Some(state) => {
-            let advice = "check that the nodes can reach the projects folder, Warrant and Python";
-            (Code::Slurm, format!("the Slurm job ended as {state} and left no result; {advice}"))
-        }
-        None => (Code::Slurm, "the Slurm job was cancelled or timed out, and Slurm no longer lists it".to_owned()),
+        (_, Some(Ended::Cancelled)) => stopped(Code::Cancelled, "the Slurm job was cancelled outside Warrant"),
+        (Some(report), _) => report,
+        (None, None) => return Ok(Outcome::Lost("an end that Slurm no longer lists")),
+        (None, Some(state @ (Ended::Completed | Ended::Failed))) => Err(format!(
+            "the job ended as {state} before the script ran; check that the nodes can reach the projects folder, Warrant and Python"
+        )),
     };
-    Ending { failure: Some(Reason::new(code, message)), seconds: 0.0 }
+    match report {
+        Ok(ending) => Ok(Outcome::Recorded(Box::new(execution.collect(place, ending)?))),
+        Err(fault) => {
+            let log = one_line(&String::from_utf8_lossy(&fs::read(place.join(LOG)).unwrap_or_default()));
+            let said = if log.is_empty() { String::new() } else { format!(" ({LOG} ends: {})", tail(&log, 400)) };
+            bail!("on the cluster's node, {fault}{said}")
+        }
+    }
 }
 
 fn remove(folder: &Path) {
     drop(fs::remove_dir_all(folder));
     // This fails, as it should, while another job has its folder there.
     drop(folder.parent().map(fs::remove_dir));
-}
-
-/// Runs one of Slurm's commands. A job inherits `sbatch`'s environment, so no key is left in it.
-async fn call(program: &str, arguments: Vec<String>, folder: Option<&Path>) -> Result<String> {
-    let mut command = tokio::process::Command::new(program);
-    command.args(arguments).env_clear().stdin(Stdio::null()).kill_on_drop(true);
-    let needed = pattern!(r"^(PATH|HOME|USER|LOGNAME|LD_LIBRARY_PATH|SLURM_CONF(_SERVER)?|SLURM_CLUSTERS|SBATCH_.*)$");
-    command.envs(std::env::vars_os().filter(|(name, _)| needed.is_match(&name.to_string_lossy())));
-    if let Some(folder) = folder {
-        command.current_dir(folder);
-    }
-    let output = tokio::time::timeout(Duration::from_secs(120), command.output()).await;
-    let output = output.map_err(|_| anyhow!("{program} did not answer in two minutes; is Slurm's controller up?"))?;
-    let output =
-        output.with_context(|| format!("cannot start {program}; put it on PATH or set WARRANT_EXECUTOR=local"))?;
-    if !output.status.success() {
-        let complaint = clip(&one_line(&String::from_utf8_lossy(&output.stderr)), 300);
-        bail!("{program} failed ({complaint}); check the cluster and the WARRANT_SLURM_ settings");
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 #[cfg(test)]

@@ -3,15 +3,16 @@
 use std::{os::unix::fs::MetadataExt, sync::Arc};
 
 use anyhow::Result;
+use tokio::sync::watch;
 
-use super::{Duty, Refusal, holder::HeldProject};
 use crate::{
+    lab::{Duty, Refusal, Shared},
     programs::find_program,
     runtime::blocking,
     sandbox::Sandbox,
-    store::{edits, folder::Folder, ledger},
+    store::{edits, folder::Folder, ledger, recorder::Recorder},
     study::{
-        record::{Event, Role, Status, StatusChange},
+        record::*,
         state::{State, constitution},
     },
     text::sha256,
@@ -26,11 +27,11 @@ fn home(folder: &Folder) -> String {
 
 /// The state as a user finds it: a copy of a running project is paused. Blocks.
 pub fn as_found(folder: &Folder, state: &State) -> State {
-    let mut found = state.clone();
     if (state.status.status == Status::Running || state.status.transient) && state.status.home != home(folder) {
-        found.status = StatusChange::to(Status::Paused, "The folder was copied or moved here. Resume it to go on.");
+        return state
+            .shown_with(StatusChange::to(Status::Paused, "The folder was copied or moved here. Resume it to go on."));
     }
-    found
+    state.clone()
 }
 
 /// Whether the user has set a closed constitution open again. Blocks.
@@ -49,7 +50,18 @@ fn forbidden(verb: &str, status: Status) -> anyhow::Error {
     Refusal::Conflict(format!("cannot {verb} the project: its status is {status}{advice}")).into()
 }
 
-impl HeldProject {
+#[derive(Clone)]
+pub struct StatusKeeper {
+    recorder: Recorder,
+    shared: Arc<Shared>,
+    published: watch::Sender<Arc<State>>,
+}
+
+impl StatusKeeper {
+    pub fn new(recorder: Recorder, shared: Arc<Shared>, published: watch::Sender<Arc<State>>) -> Self {
+        Self { recorder, shared, published }
+    }
+
     /// `allowed` says from which statuses; a cancelled project never runs, and a complete one only when reopened.
     pub async fn set_running(
         &self,
@@ -57,7 +69,7 @@ impl HeldProject {
         allowed: fn(Status) -> bool,
         stages: Option<u32>,
     ) -> Result<()> {
-        let folder = self.folder().clone();
+        let folder = self.recorder.folder().clone();
         let check = move |folder: &Folder, state: &State| match state.status.status {
             status
                 if !allowed(status)
@@ -68,12 +80,23 @@ impl HeldProject {
             }
             _ => Ok(()),
         };
-        let (place, state) = (folder.clone(), self.state());
+        let (place, state) = (folder.clone(), self.recorder.state());
         blocking(move || check(&place, &state)).await?;
         // A process that only records the wish leaves these to the one that will run the project.
         if self.shared.duty != Duty::Command {
-            self.preflight().await.map_err(|error| Refusal::Conflict(format!("{error:#}")))?;
+            self.preflight().await.map_err(|error| Refusal::Unready(format!("{error:#}")))?;
         }
+        // Nothing may run and spend off the list of current projects.
+        self.recorder
+            .commit_if(|state| {
+                let changes =
+                    vec![Change::Options(Box::new(Options { archived: false, ..Options::clone(&state.options) }))];
+                Ok(state
+                    .options
+                    .archived
+                    .then(|| Event::Action { summary: "Restored from the archive".to_owned(), changes }))
+            })
+            .await?;
         self.recorder
             .commit_if(move |state| {
                 check(&folder, state)?;
@@ -89,7 +112,7 @@ impl HeldProject {
 
     pub async fn preflight(&self) -> Result<()> {
         let services = &self.shared.services;
-        Role::ALL.iter().try_for_each(|role| services.model(&self.state(), Some(*role)).map(drop))?;
+        Role::ALL.iter().try_for_each(|role| services.model(&self.recorder.state(), Some(*role)).map(drop))?;
         let has_tex = blocking(|| find_program("pdflatex")).await.is_some();
         anyhow::ensure!(
             has_tex,
@@ -107,14 +130,45 @@ impl HeldProject {
             .await
     }
 
+    /// Pauses the project if it is archived and would otherwise go on.
+    pub async fn pause_if_archived(&self) -> Result<()> {
+        self.recorder
+            .commit_if(|state| {
+                let goes_on = state.status.status == Status::Running || state.status.transient;
+                let paused = StatusChange::to(Status::Paused, "It was archived. Resuming it also restores it.");
+                Ok((state.options.archived && goes_on).then_some(Event::Status(paused)))
+            })
+            .await
+    }
+
+    /// Tells an exhausted project's user whether the budget is now enough.
+    pub async fn restate_exhaustion(&self) -> Result<()> {
+        self.recorder
+            .commit_if(|state| {
+                let Some(needed) = state.status.needed else { return Ok(None) };
+                let (cap, budget) = (needed.cap, &state.options.budget);
+                let now = if budget.cap(cap).is_finite() { cap.amount(budget.cap(cap)) } else { "lifted".to_owned() };
+                let reason = if needed.is_met_by(budget) {
+                    format!("The cap is now {now}, which is enough to go on. Press Resume, or run the project again.")
+                } else {
+                    format!(
+                        "The cap is {now}. Raise it to at least {} and resume to go on.",
+                        cap.amount(needed.at_least)
+                    )
+                };
+                Ok((reason != state.status.reason)
+                    .then(|| Event::Status(StatusChange { reason, ..state.status.clone() })))
+            })
+            .await
+    }
+
     pub async fn cancel(&self) -> Result<()> {
         self.recorder
             .commit_if(|state| match state.status.status {
                 status @ (Status::Cancelled | Status::Complete) => Err(forbidden("cancel", status)),
                 _ => Ok(Some(Event::Status(StatusChange::to(Status::Cancelled, "Cancelled by the user.")))),
             })
-            .await?;
-        self.cancel_jobs().await
+            .await
     }
 
     /// A survey vouches for the paper that it saw, so a complete project whose claims or text change is no longer complete.
@@ -141,18 +195,23 @@ impl HeldProject {
 
     /// The loop's own stop, which gives way to a pause or a cancel that came first.
     pub async fn stop(&self, change: StatusChange) {
-        let (folder, recorded) = (self.folder().clone(), change.clone());
+        let (folder, recorded) = (self.recorder.folder().clone(), change.clone());
         let stop = move |state: &State| {
             Ok((state.status.status == Status::Running).then(|| {
                 Event::Status(StatusChange { home: home(&folder), pause_at: state.status.pause_at, ..recorded })
             }))
         };
         if let Err(error) = self.recorder.commit_if(stop).await {
-            self.show_unrecorded(StatusChange {
-                transient: true,
-                pause_at: self.state().status.pause_at,
-                ..StatusChange::to(Status::Failed, format!("{error:#}."))
+            // The stop cannot be recorded, as on a full disk, so it is only shown. A restart brings back the ledger's.
+            self.published.send_modify(|state| {
+                let failed = StatusChange::to(Status::Failed, format!("{error:#}."));
+                *state = Arc::new(state.shown_with(StatusChange {
+                    transient: true,
+                    pause_at: state.status.pause_at,
+                    ..failed
+                }));
             });
+            self.recorder.journal().announce();
         }
     }
 }

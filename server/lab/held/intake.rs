@@ -1,4 +1,4 @@
-//! The user's files: papers, whether sent or copied into the folder, and data sets.
+//! Takes in the user's papers, whether sent or copied into the folder.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -6,21 +6,18 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures_util::{StreamExt, stream};
-use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Refusal, Upload, holder::HeldProject};
+use super::actions::Actions;
 use crate::{
     evidence,
-    library::{self, MAX_FILE_BYTES, SourceTexts},
+    lab::{Upload, reply::Attachment},
+    library::{self, SourceTexts},
     runtime::blocking,
-    store::{
-        draft::Draft,
-        folder::{Folder, safe_name},
-    },
+    store::{draft::Draft, folder::Folder, recorder::Recorder},
     study::{record::*, state::State},
     text::{clip, join},
 };
@@ -36,7 +33,7 @@ type Stamps = BTreeMap<String, (u64, Option<SystemTime>)>;
 
 /// The files in `papers/fundamental/` that were tried already and became no source, such as duplicates.
 #[derive(Default)]
-pub struct UnattachedFiles {
+struct UnattachedFiles {
     tried: Stamps,
     looked: Option<Instant>,
 }
@@ -77,14 +74,24 @@ pub fn wake_claims(draft: &mut Draft, source_texts: &SourceTexts, sources: &[Sou
     evidence::refresh(draft, source_texts, &woken);
 }
 
-impl HeldProject {
-    pub async fn attach(&self, files: Vec<Upload>) -> Result<Vec<Value>> {
-        // A stray is a file that no source names, which an upload is too until its row is committed.
-        let _strays = self.strays.lock().await;
+pub struct Intake {
+    recorder: Recorder,
+    actions: Arc<Actions>,
+    unattached: tokio::sync::Mutex<UnattachedFiles>,
+}
+
+impl Intake {
+    pub fn new(recorder: Recorder, actions: Arc<Actions>) -> Self {
+        Self { recorder, actions, unattached: Default::default() }
+    }
+
+    pub async fn attach(&self, files: Vec<Upload>) -> Result<Vec<Attachment>> {
+        // No source names an upload until its row is committed, and it must not be taken for a copied file meanwhile.
+        let _unattached = self.unattached.lock().await;
         self.attach_files(files).await
     }
 
-    async fn attach_files(&self, files: Vec<Upload>) -> Result<Vec<Value>> {
+    async fn attach_files(&self, files: Vec<Upload>) -> Result<Vec<Attachment>> {
         let readers = Arc::new(Semaphore::new(std::thread::available_parallelism().map_or(2, usize::from) + 1));
         let readings = files.into_iter().map(move |file| {
             let (name, readers) = (file.name.clone(), readers.clone());
@@ -97,46 +104,50 @@ impl HeldProject {
         let mut batches = std::pin::pin!(stream::iter(readings).buffered(READ_AHEAD).ready_chunks(READ_AHEAD));
         let mut answers = Vec::new();
         while let Some(batch) = batches.next().await {
-            let (folder, source_texts) = (self.folder().clone(), self.context.source_texts.clone());
+            let folder = self.recorder.folder().clone();
             let summary = format!(
                 "Attached {}",
                 clip(&join(batch.iter().filter(|(_, read)| read.is_ok()).map(|(name, _)| name), ", "), 400)
             );
             answers.extend(
-                self.act(summary, move |draft| {
-                    let (mut answers, mut sources) = (Vec::new(), Vec::new());
-                    for (name, ingested) in batch {
-                        match ingested.and_then(|ingested| library::attach(&folder, draft, ingested, None)) {
-                            Ok(attached) => {
-                                sources
-                                    .extend(attached.iter().filter(|found| !found.duplicate).map(|found| found.source));
-                                answers.extend(attached.iter().map(|found| json!(found)));
+                self.actions
+                    .take(summary, move |draft, source_texts| {
+                        let (mut answers, mut sources) = (Vec::new(), Vec::new());
+                        for (name, ingested) in batch {
+                            match ingested.and_then(|ingested| library::attach(&folder, draft, ingested, None)) {
+                                Ok(attached) => {
+                                    sources.extend(
+                                        attached.iter().filter(|found| !found.duplicate).map(|found| found.source),
+                                    );
+                                    answers.extend(attached.into_iter().map(Attachment::Attached));
+                                }
+                                Err(error) => {
+                                    answers.push(Attachment::Failed { file: name, error: format!("{error:#}") })
+                                }
                             }
-                            Err(error) => answers.push(json!({"file": name, "error": format!("{error:#}")})),
                         }
-                    }
-                    wake_claims(draft, &source_texts, &sources);
-                    Ok(answers)
-                })
-                .await?,
+                        wake_claims(draft, source_texts, &sources);
+                        Ok(answers)
+                    })
+                    .await?,
             );
         }
         Ok(answers)
     }
 
-    /// Attaches files that were copied into `papers/fundamental/`. No stage may be under way.
-    pub async fn take_in_strays(&self) -> Result<()> {
-        let Ok(mut strays) = self.strays.try_lock() else { return Ok(()) };
-        if strays.looked.is_some_and(|looked| looked.elapsed() < LOOK_INTERVAL) {
+    /// Attaches files that were copied into `papers/fundamental/`. No scout, who may download there, may be under way.
+    pub async fn take_in_copied_files(&self) -> Result<()> {
+        let Ok(mut unattached) = self.unattached.try_lock() else { return Ok(()) };
+        if unattached.looked.is_some_and(|looked| looked.elapsed() < LOOK_INTERVAL) {
             return Ok(());
         }
-        strays.looked = Some(Instant::now());
+        unattached.looked = Some(Instant::now());
         let look = || {
-            let (folder, state) = (self.folder().clone(), self.state());
+            let (folder, state) = (self.recorder.folder().clone(), self.recorder.state());
             blocking(move || unrecorded_files(&folder, &state))
         };
         let mut found = look().await;
-        found.retain(|path, stamp| strays.tried.get(path) != Some(stamp));
+        found.retain(|path, stamp| unattached.tried.get(path) != Some(stamp));
         if found.is_empty() {
             return Ok(());
         }
@@ -144,48 +155,15 @@ impl HeldProject {
         let later = look().await;
         found.retain(|path, stamp| later.get(path) == Some(stamp));
         let files = found.keys().map(|path| Upload {
-            path: self.folder().path(path),
+            path: self.recorder.folder().path(path),
             name: path.rsplit('/').next().unwrap_or_default().to_owned(),
         });
         for answer in self.attach_files(files.collect()).await? {
-            answer["error"]
-                .as_str()
-                .into_iter()
-                .for_each(|error| self.recorder.journal().note(&format!("Not attached: {error}")));
+            if let Attachment::Failed { error, .. } = answer {
+                self.recorder.journal().note(&format!("Not attached: {error}"));
+            }
         }
-        strays.tried.append(&mut found);
+        unattached.tried.append(&mut found);
         Ok(())
-    }
-
-    pub async fn add_data(&self, file: Upload) -> Result<Value> {
-        let (folder, path) = (self.folder().clone(), format!("data/{}", safe_name(&file.name)));
-        self.act(format!("Added {path}"), move |draft| {
-            let found = file.path.metadata().with_context(|| format!("cannot read {}", file.name))?;
-            if !found.is_file() || found.len() > MAX_FILE_BYTES {
-                return Err(Refusal::Invalid(format!(
-                    "{} is no file of at most 200 MB; copy it into the project's data/ folder yourself",
-                    file.name
-                ))
-                .into());
-            }
-            let bytes = std::fs::read(&file.path)?;
-            if folder.path(&path).exists() && folder.read(&path)? != bytes {
-                return Err(Refusal::Conflict(format!(
-                    "{path} exists with other content; give the new file another name, or replace it in the folder"
-                ))
-                .into());
-            }
-            folder.store(&path, &bytes)?;
-            let request = draft
-                .state
-                .open_requests()
-                .find(|request| request.kind == Wanted::Data && request.title == path)
-                .cloned();
-            request
-                .iter()
-                .for_each(|request| draft.push(Change::Request(Request { open: false, ..Request::clone(request) })));
-            Ok(json!({"path": path, "request": request.map(|request| request.id)}))
-        })
-        .await
     }
 }

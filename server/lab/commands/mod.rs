@@ -1,0 +1,130 @@
+//! Carries out a user's command in the process that holds the project.
+
+mod experiments;
+mod library;
+mod manuscript;
+mod steering;
+
+use std::sync::{Arc, atomic::Ordering};
+
+use anyhow::{Result, bail};
+
+use super::{Command, Refusal, Reply, held::HeldProject, reply::Rendered};
+use crate::{
+    evidence::{self, Outdated},
+    runtime::blocking,
+    store::reports::StatusReport,
+    study::record::*,
+};
+
+const MAX_NOTE_BYTES: usize = 4000;
+
+fn invalid(message: impl Into<String>) -> anyhow::Error {
+    Refusal::Invalid(message.into()).into()
+}
+
+fn find<const LETTER: char, T: Clone>(among: &imbl::OrdMap<Id<LETTER>, Arc<T>>, id: Id<LETTER>) -> Result<T> {
+    Ok(T::clone(among.get(&id).ok_or_else(|| Refusal::NotFound(format!("the project has no {id}")))?))
+}
+
+fn worded(text: &str, what: &str) -> Result<String> {
+    match text.trim() {
+        text if text.is_empty() || text.len() > MAX_NOTE_BYTES => {
+            Err(invalid(format!("the {what} must have 1 to {MAX_NOTE_BYTES} bytes")))
+        }
+        text => Ok(text.to_owned()),
+    }
+}
+
+pub async fn execute(held: &Arc<HeldProject>, command: Command) -> Result<Reply, Refusal> {
+    let before = held.state();
+    let reply = Box::pin(carry_out(held, command)).await?;
+    held.status.reopen_if_changed(before).await?;
+    // The loop writes the derived files as it goes; otherwise they are current when the answer comes.
+    if held.state().status.status != Status::Running {
+        held.files.write_derived().await;
+    }
+    Ok(reply.unwrap_or_else(|| Reply::Status(Box::new(StatusReport::of(&held.state())))))
+}
+
+/// None stands for the status object.
+async fn carry_out(held: &Arc<HeldProject>, command: Command) -> Result<Option<Reply>> {
+    // The loop does this before each stage; a stopped project has nobody else to do it.
+    if matches!(command, Command::Claim { .. } | Command::Write { .. } | Command::Experiment { .. }) {
+        held.folder_watch.record_inputs().await?;
+    }
+    let is_for_a_stage = matches!(command, Command::Note { .. } | Command::Force { .. } | Command::Approve { .. });
+    if is_for_a_stage && held.state().status.status == Status::Cancelled {
+        return Err(Refusal::Conflict("the project is cancelled, so no stage will follow".to_owned()).into());
+    }
+    match command {
+        Command::Start => held.status.set_running("start", |status| status != Status::Running, None).await?,
+        Command::Resume => {
+            held.status.set_running("resume", |status| !matches!(status, Status::Running | Status::Draft), None).await?
+        }
+        Command::Run { stages } => held.status.set_running("run", |_| true, stages).await?,
+        Command::Pause => held.status.pause().await?,
+        Command::Cancel => {
+            held.status.cancel().await?;
+            held.jobs.end_all().await?
+        }
+        Command::Render { wait: false } => render_later(held),
+        Command::Render { wait: true } => return Ok(Some(Reply::Rendered(render(held).await?))),
+        Command::Attach { files } => return Ok(Some(Reply::Attached(held.intake.attach(files).await?))),
+        Command::AddData { file } => return Ok(Some(Reply::DataAdded(library::add_data(held, file).await?))),
+        Command::Request { title, doi } => {
+            return Ok(Some(Reply::Requested(library::request(held, &title, doi).await?)));
+        }
+        Command::DropRequest { request } => library::drop_request(held, request).await?,
+        Command::CorrectSource { source, record } => library::correct(held, source, record).await?,
+        Command::Rematch { source, request } => library::rematch(held, source, request).await?,
+        Command::Experiment { title, code, design, detach } => {
+            return experiments::run(held, title, code, *design, detach).await.map(Some);
+        }
+        Command::Approve { experiment, script } => experiments::approve(held, experiment, script).await?,
+        Command::SendBack { experiment, why } => {
+            experiments::send_back(held, experiment, worded(&why, "reason")?).await?
+        }
+        Command::Waive { experiment } => experiments::waive(held, experiment).await?,
+        Command::Claim { offer } => {
+            return Ok(Some(Reply::Claim(Box::new(manuscript::offer_claim(held, offer).await?))));
+        }
+        Command::Withdraw { claim } => manuscript::withdraw(held, claim).await?,
+        Command::Dispute { claim, why } => manuscript::dispute(held, claim, &why).await?,
+        Command::Write { section, replaces, content } => {
+            return Ok(Some(Reply::Block(manuscript::write(held, section, replaces, content).await?)));
+        }
+        Command::RemoveBlock { block } => manuscript::remove_block(held, block).await?,
+        Command::Edit { path, text, based_on } => steering::edit(held, path, text, based_on).await?,
+        Command::Note { text } => steering::note(held, &text).await?,
+        Command::Answer { question, text } => steering::answer(held, question, &text).await?,
+        Command::Force { phase } => {
+            held.actions.record(format!("The user asked for {phase}"), [Change::Force(phase)]).await?
+        }
+        Command::SetOptions { options } => steering::set_options(held, options).await?,
+    }
+    Ok(None)
+}
+
+fn render_later(held: &Arc<HeldProject>) {
+    if held.renderer.is_queued.swap(true, Ordering::Relaxed) {
+        return;
+    }
+    let own = held.clone();
+    held.tasks.spawn(async move {
+        let _ = own.folder_watch.record_inputs().await;
+        own.renderer.render().await
+    });
+}
+
+async fn render(held: &HeldProject) -> Result<Rendered> {
+    held.folder_watch.record_inputs().await?;
+    let render = held.renderer.render().await?;
+    if let Some(error) = render.error {
+        bail!("the paper did not compile, and the last good PDF stays: {error}");
+    }
+    let (state, source_texts) = (held.state(), held.stages.source_texts.clone());
+    let outdated = blocking(move || evidence::failing_todays_rules(&state, &source_texts)).await;
+    let pdf = held.folder().path("paper/main.pdf").to_string_lossy().into_owned();
+    Ok(Rendered { pdf, pages: render.pages, notices: outdated.iter().map(Outdated::notice).collect() })
+}

@@ -1,0 +1,78 @@
+//! Steering a project: its texts, notes and answers, and its options.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::{find, invalid, worded};
+use crate::{
+    lab::{Refusal, held::HeldProject},
+    store::edits,
+    study::{
+        record::*,
+        state::{constitution, plan},
+    },
+    text::{clip, join, sha256},
+};
+
+pub async fn note(held: &HeldProject, text: &str) -> Result<()> {
+    held.actions
+        .record(format!("The user's note: {}", clip(text, 200)), [Change::UserNote(worded(text, "note")?)])
+        .await
+}
+
+pub async fn answer(held: &HeldProject, id: QuestionId, text: &str) -> Result<()> {
+    let (asked, answer) = (find(&held.state().questions, id)?, worded(text, "answer")?);
+    let note = Change::UserNote(format!("Answer to {id} ({}): {answer}", clip(&asked.text, 300)));
+    let answered = Change::Question(Question { answer: Some(answer), ..asked });
+    held.actions.record(format!("Answered {id}"), [answered, note]).await
+}
+
+pub async fn set_options(held: &HeldProject, patch: Value) -> Result<()> {
+    let (settings, before) = (held.shared.services.settings(), held.state());
+    held.recorder
+        .commit_if(move |state| {
+            let options = state.options.patched(&patch).map_err(|error| invalid(format!("bad options: {error}")))?;
+            let is_new = |name: &&String| *name != REPLAY && state.options.model_names().all(|known| known != *name);
+            for name in options.model_names().filter(is_new) {
+                if let Err(failure) = crate::model::Model::connect(&settings, name) {
+                    return Err(invalid(format!(
+                        "{failure}. The Lab's Setup page can give {name} a connection of its own"
+                    )));
+                }
+            }
+            options.validate().map_err(invalid)?;
+            let changes = vec![Change::Options(Box::new(options))];
+            Ok(Some(Event::Action { summary: "The user changed the settings".to_owned(), changes }))
+        })
+        .await?;
+    if held.state().options.budget != before.options.budget {
+        held.status.restate_exhaustion().await?;
+    }
+    held.status.pause_if_archived().await
+}
+
+pub async fn edit(held: &HeldProject, path: String, text: String, based_on: String) -> Result<()> {
+    let editable = [constitution::FILE, plan::FILE];
+    if !editable.contains(&path.as_str()) || text.len() > edits::MAX_TEXT_BYTES {
+        return Err(invalid(format!(
+            "only {} can be edited here, up to {} kB",
+            join(editable, " and "),
+            edits::MAX_TEXT_BYTES >> 10
+        )));
+    }
+    let (folder, text) = (held.folder().clone(), text.replace("\r\n", "\n"));
+    held.recorder
+        .commit_if(move |state| {
+            let now = edits::read(&folder, &path)?.unwrap_or_default();
+            if now != text && sha256(&now) != based_on && folder.describe(&path).is_ok_and(|file| file.hash != based_on)
+            {
+                return Err(Refusal::Conflict(format!(
+                    "{path} has changed since you opened it; merge your text with the new version"
+                ))
+                .into());
+            }
+            let change = edits::revise(&folder, state, &path, |_| text)?;
+            Ok(change.map(|change| Event::Action { summary: format!("The user edited {path}"), changes: vec![change] }))
+        })
+        .await
+}

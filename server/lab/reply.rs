@@ -1,0 +1,99 @@
+//! What a command answers. As JSON a reply is its content alone, since the command tells its kind.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, from_value};
+
+use super::Command;
+use crate::{
+    library::Attached,
+    store::reports::{ClaimReport, StatusReport},
+    study::record::*,
+};
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Reply {
+    Status(Box<StatusReport>),
+    Rendered(Rendered),
+    Attached(Vec<Attachment>),
+    DataAdded(DataAdded),
+    Requested(Request),
+    ExperimentBegun { id: ExperimentId },
+    Experiment(ExperimentReport),
+    Claim(Box<Audited<ClaimReport>>),
+    Block(Audited<BlockReport>),
+}
+
+impl Reply {
+    pub fn from_json(command: &Command, json: Value) -> serde_json::Result<Self> {
+        Ok(match command {
+            Command::Render { wait: true } => Self::Rendered(from_value(json)?),
+            Command::Attach { .. } => Self::Attached(from_value(json)?),
+            Command::AddData { .. } => Self::DataAdded(from_value(json)?),
+            Command::Request { .. } => Self::Requested(from_value(json)?),
+            Command::Experiment { .. } if json.get("sound").is_none() => {
+                Self::ExperimentBegun { id: from_value(json["id"].clone())? }
+            }
+            Command::Experiment { .. } => Self::Experiment(from_value(json)?),
+            Command::Claim { .. } => Self::Claim(from_value(json)?),
+            Command::Write { .. } => Self::Block(from_value(json)?),
+            _ => Self::Status(from_value(json)?),
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Rendered {
+    pub pdf: String,
+    pub pages: u32,
+    #[serde(default)]
+    pub notices: Vec<Reason>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Attachment {
+    Attached(Attached),
+    Failed { file: String, error: String },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct DataAdded {
+    pub path: String,
+    /// The request that this closed.
+    pub request: Option<RequestId>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct ExperimentReport {
+    /// None if the design was refused.
+    pub id: Option<ExperimentId>,
+    pub sound: bool,
+    pub measurements: Measurements,
+    pub reasons: Vec<Reason>,
+    pub soundness: Option<SoundnessReport>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SoundnessReport {
+    pub moved_by: BTreeMap<String, Vec<String>>,
+    pub remarks: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct BlockReport {
+    pub id: BlockId,
+    pub status: Standing,
+    pub reasons: Vec<Reason>,
+}
+
+/// The user's own claim or block after the gate.
+#[derive(Serialize, Deserialize)]
+pub struct Audited<T> {
+    #[serde(flatten)]
+    pub subject: T,
+    /// Why it could not be audited yet.
+    pub warning: Option<String>,
+}

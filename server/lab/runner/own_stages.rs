@@ -1,0 +1,49 @@
+//! The two phases that need no model: starting a run, and rendering the paper.
+
+use std::{sync::Arc, time::Instant};
+
+use anyhow::Result;
+
+use crate::{
+    lab::held::HeldProject,
+    store::edits,
+    study::{
+        record::*,
+        state::{State, plan},
+    },
+    text::{clip, counted},
+};
+
+pub async fn run(held: &Arc<HeldProject>, number: u32, assignment: Assignment) -> Result<()> {
+    let (began, clock) = (Instant::now(), held.stages.clock.clone());
+    let _at_work = clock.start();
+    let task = assignment.task.clone();
+    let record = move |outcome, summary, next_phase| {
+        let (seconds, counted_seconds) = (began.elapsed().as_secs_f64(), Some(clock.take_seconds()));
+        Box::new(StageRecord {
+            next_phase,
+            seconds,
+            counted_seconds,
+            ..StageRecord::new(number, assignment, outcome, summary)
+        })
+    };
+    if let Focus::Experiment(id) = task.focus {
+        held.jobs.start(id, JobKind::Main).await?;
+        let record = record(Outcome::Finished, format!("{id} is running."), Some(task.phase.following()));
+        return held.recorder.commit(Event::Stage { record, changes: Vec::new() }).await;
+    }
+    held.recorder.journal().lane_doing(number, "running pdflatex");
+    let folder = held.folder().clone();
+    let row = move |render: Render, state: &State| {
+        let Some(error) = &render.error else {
+            let record = record(Outcome::Finished, format!("The paper has {}.", counted(render.pages, "page")), None);
+            return Ok(Event::Stage { record, changes: vec![Change::Rendered(render)] });
+        };
+        let summary = format!("The paper did not compile: {}", clip(error, 500));
+        let mend = [plan::Edit::Add(Role::Editor, format!("Find and mend the block at fault. {summary}"))];
+        let planned = edits::revise(&folder, state, plan::FILE, |text| plan::edited(text, &mend))?;
+        let changes = planned.into_iter().chain([Change::Rendered(render)]).collect();
+        Ok(Event::Stage { record: record(Outcome::Wasted, summary, None), changes })
+    };
+    held.renderer.render_as(row).await.map(drop)
+}
