@@ -5,6 +5,8 @@ mod demo;
 mod evidence;
 mod experiment;
 mod lab;
+#[cfg(test)]
+mod layers;
 mod library;
 mod model;
 mod paper;

@@ -28,6 +28,7 @@ def upload(page: Page, files: dict[str, bytes]) -> None:
 
 def test_a_study_from_connecting_a_model_to_its_pdf(visitor: Visitor, warrant: Workspace, model: ScriptedModel) -> None:
     pace = Pace(model)
+    model.upcoming.append(call("report", ready=True))
     lab = warrant.serve(env=dict.fromkeys(model.settings, ""))
     page = visitor.open(lab.url)
     page.get_by_role("link", name="Connect a model").click()
@@ -52,7 +53,7 @@ def test_a_study_from_connecting_a_model_to_its_pdf(visitor: Visitor, warrant: W
 
     press(page, "Start")
     expect(status).to_have_text("running")
-    expect(page.locator("#now")).to_contain_text("heartbeat")
+    expect(page.locator("#now")).to_contain_text("waiting for compat/scripted")
     pace.allow(1)
     expect(page.locator("#log")).to_contain_text("Thought about")
     expect(page.locator("#recent")).to_contain_text("Thought about")

@@ -7,7 +7,7 @@ use super::{
     gate::{Gate, list_in_prose},
     number_rule::{Grounds, Register},
     reader::{Plain, before, quantities},
-    values::{Check, Placeholder, Reference, cells, fill},
+    values::{Check, Placeholder, Reference, fill, table_cells},
 };
 use crate::{
     study::{
@@ -214,7 +214,7 @@ impl Gate<'_> {
                 }
             }
             Content::Table { columns, .. } => {
-                let heights: Vec<usize> = columns.iter().map(|column| cells(column, self.state).len()).collect();
+                let heights: Vec<usize> = columns.iter().map(|column| table_cells(column, self.state).len()).collect();
                 let is_even = heights.iter().all(|height| *height == heights[0] && (1..=MAX_TABLE_ROWS).contains(height));
                 match is_even && (1..=MAX_TABLE_COLUMNS).contains(&columns.len()) {
                     true => Ok(()),

@@ -21,4 +21,6 @@ pub use gate::Gate;
 pub use number_rule::is_printable;
 pub use offering::{offer_claim, refresh, refresh_block, unless_duplicate};
 pub use placing::{offer_block, place_block, remove_block};
-pub use values::{cells, check_names, design_check, fill, placeholders, preview, show, value_at};
+pub use values::{
+    Cell, Filled, NumberOrigin, check_names, design_check, fill, placeholders, preview, show, table_cells, value_at,
+};

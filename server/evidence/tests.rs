@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::{Gate, cells, check_names, design_check, fill, quote, reader};
+use super::{Cell, Gate, check_names, design_check, fill, quote, reader, table_cells};
 use crate::{
     library::SourceTexts,
     store::folder::Folder,
@@ -35,10 +35,10 @@ fn state(passage: &str) -> State {
         ..Experiment::default()
     };
     let record = Record { abstract_text: Some(passage.to_owned()), ..Record::default() };
-    let mut state = State::default();
-    state.sources.insert(Id(1), Source { id: Id(1), record, ..Source::default() }.into());
-    state.experiments.insert(Id(1), experiment.into());
-    state
+    State::default().invented(|facts| {
+        facts.sources.insert(Id(1), Source { id: Id(1), record, ..Source::default() }.into());
+        facts.experiments.insert(Id(1), experiment.into());
+    })
 }
 
 fn with_gate<T>(passage: &str, act: impl FnOnce(Gate) -> T) -> T {
@@ -152,6 +152,15 @@ fn a_typed_number_needs_the_same_quantity_in_its_passage() {
     assert_eq!(wrong, Vec::<&&str>::new());
 }
 
+fn cells(written: &str) -> Vec<String> {
+    let column = Column { heading: String::new(), cells: vec![written.to_owned()] };
+    let text = |cell| match cell {
+        Cell::Written(text) => text.to_owned(),
+        Cell::Value(filled) => filled.text,
+    };
+    table_cells(&column, &state("")).into_iter().map(text).collect()
+}
+
 #[test]
 fn placeholders_print_with_sensible_digits_and_units() {
     let cases = [
@@ -179,10 +188,8 @@ fn placeholders_print_with_sensible_digits_and_units() {
     for (text, filled) in cases {
         assert_eq!(fill(text, &state("")), filled, "{text}");
     }
-    let column = Column { heading: String::new(), cells: vec!["{{E1.error | % | bare}}".to_owned()] };
-    assert_eq!(cells(&column, &state("")), ["1.6", "3.3", "1.4"]);
-    let column = Column { heading: String::new(), cells: vec!["{{E1.errors}}".to_owned()] };
-    assert_eq!(cells(&column, &state("")), ["6.4 × 10⁻⁴", "7.5 × 10⁻⁵"]);
+    assert_eq!(cells("{{E1.error | % | bare}}"), ["1.6", "3.3", "1.4"]);
+    assert_eq!(cells("{{E1.errors}}"), ["6.4 × 10⁻⁴", "7.5 × 10⁻⁵"]);
 }
 
 #[test]
@@ -289,9 +296,11 @@ fn the_number_rule_covers_every_kind_of_block() {
 
 #[test]
 fn markup_that_prints_as_nothing_cannot_join_numbers() {
-    let mut state = state("");
-    state.claims.insert(Id(1), Claim { id: Id(1), filled: "The share is 0.42.".to_owned(), ..Claim::default() }.into());
-    state.supported.insert(Id(1));
+    let claim = Claim { id: Id(1), filled: "The share is 0.42.".to_owned(), ..Claim::default() };
+    let state = state("").invented(|facts| {
+        facts.claims.insert(Id(1), claim.into());
+        facts.supported.insert(Id(1));
+    });
     let source_texts = SourceTexts::new(Folder::open(&std::env::temp_dir()).unwrap());
     let outcome = |text: &str| {
         let content = json!({"kind": "paragraph", "text": text});
@@ -378,9 +387,13 @@ proptest! {
     fn no_text_breaks_the_readers(text in "(\\PC|[0-9.,^_$%{}()\\[\\]|±×·°−⁻³ /-]|\\\\(frac|times|mu|,)|E1\\.(flux|error|tau)|\\{\\{|\\}\\}| (one|half|a|point|million|K|m|and) ){0,24}") {
         let plain = reader::Plain::of(&text);
         prop_assert!(reader::quantities(&plain).iter().all(|found| plain.text.get(found.span.clone()).is_some()));
-        prop_assert!(check_names(&text).is_ok() || design_check(&text, &Measurements::new(), &Params::new()).is_err());
-        let claim = judged(&text, &text, &[&text]);
-        prop_assert!(!claim.review.is_supported());
+        let measurements = state("").experiments[&Id(1)].attempts[0].run.measurements.clone();
+        if design_check(&text, &measurements, &Params::new()).is_ok() {
+            prop_assert!(check_names(&text).is_ok_and(|names| !names.is_empty()));
+        }
+        // Whatever stands before it, a number that the passage lacks must not pass.
+        let claim = judged(&text, &format!("{text}. The sample held 86421.753 kg"), &[&text]);
+        prop_assert!(claim.review.is_rejected(), "{}", claim.filled);
     }
 
     #[test]

@@ -279,8 +279,7 @@ mod tests {
     async fn an_upload_closes_only_its_own_request_and_can_be_moved() {
         let root = tempfile::tempdir().unwrap();
         let folder = Folder::open(root.path()).unwrap();
-        let (_live, watcher) = tokio::sync::watch::channel(Arc::new(State::default()));
-        let draft = &mut Draft::new(watcher, Arc::default());
+        let draft = &mut Draft::alone(State::default());
         let first = request_paper(draft, "Slabs, Part I", None, "", None, Vec::new());
         let second = request_paper(draft, "Slabs, Part II", None, "", None, Vec::new());
         assert_eq!(request_paper(draft, "SLABS: part 2", None, "", None, Vec::new()), second);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Answer, Reply, exchange::string};
+use super::{Answer, Reply, Usage, exchange::string};
 use crate::{
     settings::Field,
     text::{clip, one_line, pattern},
@@ -35,6 +35,8 @@ pub struct Failure {
     pub retry_after: Option<Duration>,
     /// Whether the provider may bill the call.
     pub charged: bool,
+    /// What it bills, where it says so.
+    pub usage: Option<Usage>,
     pub status: Option<u16>,
     /// The setting that would mend it.
     pub field: Option<Field>,
@@ -43,7 +45,7 @@ pub struct Failure {
 impl Failure {
     pub fn new(trouble: Trouble, message: impl Into<String>) -> Self {
         let charged = matches!(trouble, Trouble::Silent | Trouble::Broken | Trouble::Unparsed);
-        Self { trouble, message: message.into(), retry_after: None, charged, status: None, field: None }
+        Self { trouble, message: message.into(), retry_after: None, charged, usage: None, status: None, field: None }
     }
 
     pub(super) fn blaming(self, field: Field) -> Self {
@@ -55,6 +57,11 @@ impl Failure {
         Self { charged: has_begun || self.trouble == Trouble::Unparsed, ..self }
     }
 
+    pub(super) fn billed(self, usage: Option<Usage>) -> Self {
+        let usage = usage.filter(|usage| usage.total() > 0);
+        Self { usage, charged: self.charged || usage.is_some(), ..self }
+    }
+
     /// Some failures are the model's answer, and asking again would bring the same.
     pub(super) fn into_answer(self) -> Result<Answer, Self> {
         let reply = match self.trouble {
@@ -62,7 +69,7 @@ impl Failure {
             Trouble::Unparsed => Reply { unparsed: Some(self.message), ..Reply::default() },
             _ => return Err(self),
         };
-        Ok(Answer { reply, is_free: !self.charged, ..Answer::default() })
+        Ok(Answer { reply, usage: self.usage, is_free: !self.charged, ..Answer::default() })
     }
 
     pub(super) fn broken(cause: impl std::fmt::Display) -> Self {

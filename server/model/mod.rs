@@ -49,6 +49,11 @@ const MIN_CONTEXT: u32 = 2048;
 /// The room that a reply gets at first. One that is cut off gets more, up to the model's limit.
 const USUAL_OUTPUT: u32 = 32_000;
 
+/// Fewer than most text needs, so that a reservation errs high.
+const BYTES_PER_RESERVED_TOKEN: usize = 3;
+/// The next request may be denser than any before it.
+const DENSITY_MARGIN: f64 = 1.1;
+
 pub trait Protocol: Send + Sync {
     /// Makes one attempt. The stage decides whether to try again.
     fn ask<'a>(&'a self, request: &'a Request, tuning: &'a Tuning) -> BoxFuture<'a, Result<Answer, Failure>>;
@@ -81,6 +86,8 @@ struct Learned {
     concessions: Mutex<Concessions>,
     quiet_until: Mutex<Option<Instant>>,
     has_answered: AtomicBool,
+    /// The most tokens that a byte of any request has taken.
+    densest: Mutex<f64>,
 }
 
 #[derive(Clone)]
@@ -110,11 +117,11 @@ impl Model {
         };
         // A server that is down is asked again next time, and the call itself will say what is wrong.
         let _ = self.learned.description.get_or_try_init(ask).await;
-        self.as_far_as_known()
+        self.with_what_is_known()
     }
 
     /// Like `described`, but asks nothing.
-    pub fn as_far_as_known(mut self) -> Self {
+    pub fn with_what_is_known(mut self) -> Self {
         if let Some(told) = self.learned.description.get() {
             self.context = self.context.told(told.context.map(|tokens| tokens.max(MIN_CONTEXT)));
             self.output = self.output.told(told.output);
@@ -158,6 +165,17 @@ impl Model {
     pub fn rest_for(&self, wait: Duration) {
         let mut quiet_until = lock(&self.learned.quiet_until);
         *quiet_until = (*quiet_until).max(Some(Instant::now() + wait));
+    }
+
+    /// An estimate that errs high. Numbers and Chinese take far more tokens than English, so it learns from each call.
+    pub fn most_tokens_in(&self, bytes: usize) -> u64 {
+        let learned = (*lock(&self.learned.densest) * DENSITY_MARGIN).min(1.0);
+        ((bytes / BYTES_PER_RESERVED_TOKEN) as u64).max((bytes as f64 * learned).ceil() as u64)
+    }
+
+    pub fn learn_density(&self, bytes: usize, tokens: u64) {
+        let mut densest = lock(&self.learned.densest);
+        *densest = densest.max(tokens as f64 / bytes.max(1) as f64);
     }
 
     pub fn has_answered(&self) -> bool {

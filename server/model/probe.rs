@@ -21,6 +21,8 @@ pub struct Probed {
     pub tokens: Option<u64>,
     pub usd: Option<f64>,
     pub called_tool: bool,
+    /// Why the server could not read the call that the model wrote.
+    pub unparsed: Option<String>,
 }
 
 impl std::fmt::Display for Probed {
@@ -30,7 +32,12 @@ impl std::fmt::Display for Probed {
         let cost =
             self.usd.map_or_else(|| "has no known cost".to_owned(), |usd| format!("cost {}", Cap::Money.amount(usd)));
         write!(f, "A test call took {tokens} and {cost}.")?;
-        if !self.called_tool {
+        if let Some(cause) = &self.unparsed {
+            write!(
+                f,
+                " The server could not read the model's tool call ({cause}), so it may be too weak for a study."
+            )?;
+        } else if !self.called_tool {
             f.write_str(" The model answered but called no tool, so it may be too weak for a study.")?;
         }
         Ok(())
@@ -52,7 +59,7 @@ impl Model {
         let description = self.protocol.describe().await?;
         let listed = description.listed.clone();
         let _ = self.learned.description.set(description);
-        let model = self.clone().as_far_as_known();
+        let model = self.clone().with_what_is_known();
         let schema = json!({"type": "object", "properties": {"ready": {"type": "boolean"}}, "required": ["ready"]});
         let request = Request {
             role: Role::Scout,
@@ -68,10 +75,16 @@ impl Model {
         let outcome = tokio::time::timeout(PATIENCE, model.ask(&request, &tuning)).await;
         let answer = outcome.unwrap_or_else(|_| Err(Failure::silent(PATIENCE)));
         let answer = answer.map_err(|failure| self.blame(failure, listed.as_deref()))?;
+        if let Some(reason) = answer.reply.refusal {
+            let message =
+                format!("the model refused the test call ({reason}); check its content filter, or choose another");
+            return Err(Failure::new(Trouble::Refused, message).blaming(Field::Model));
+        }
         Ok(Probed {
             tokens: answer.usage.map(|usage| usage.total()),
             usd: answer.usd.filter(|usd| *usd > 0.0).or(answer.usage.and_then(|usage| model.pricing.cost(&usage))),
             called_tool: !answer.reply.calls.is_empty(),
+            unparsed: answer.reply.unparsed,
         })
     }
 

@@ -150,7 +150,10 @@ impl Decoder for Output {
         match kind.as_str() {
             "response.output_item.done" => self.streamed.push(event["item"].take()),
             "response.completed" | "response.incomplete" => self.response = Some(event["response"].take()),
-            "response.failed" => return Err(Failure::reported(None, &event["response"]).after_output(self.has_begun)),
+            "response.failed" => {
+                let failure = Failure::reported(None, &event["response"]).after_output(self.has_begun);
+                return Err(failure.billed(usage_of(&event["response"])));
+            }
             _ if kind == "error" || !event["error"].is_null() => {
                 return Err(Failure::reported(None, &event).after_output(self.has_begun));
             }
@@ -169,11 +172,7 @@ impl Decoder for Output {
             "content_filter" => reply.refusal = Some("the provider's content filter".into()),
             reason => reply.cut_off = !reason.is_empty() || response["status"] == "incomplete",
         }
-        let stated = &response["usage"];
-        let counts = stated["input_tokens"].as_u64().zip(stated["output_tokens"].as_u64());
-        let usage =
-            counts.map(|(input, output)| Usage::including_cache(input, &stated["input_tokens_details"], output));
-        Ok(Answer { reply, usage, ..Answer::default() })
+        Ok(Answer { reply, usage: usage_of(&response), ..Answer::default() })
     }
 }
 
@@ -205,4 +204,10 @@ fn assemble(output: &[Value]) -> Reply {
     reply.reasoning.truncate(reply.reasoning.trim_end().len());
     reply.echo = Some(json!({ECHO: resendable(output)}));
     reply
+}
+
+fn usage_of(response: &Value) -> Option<Usage> {
+    let stated = &response["usage"];
+    let (input, output) = stated["input_tokens"].as_u64().zip(stated["output_tokens"].as_u64())?;
+    Some(Usage::including_cache(input, &stated["input_tokens_details"], output))
 }

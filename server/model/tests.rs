@@ -6,13 +6,18 @@ use std::{
 };
 
 use axum::{Json, Router, http::StatusCode, routing::post};
+use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Failure, Message, Model, Reply, Request, Tool, ToolCall, ToolResult, Trouble, Usage, anthropic,
+    Answer, Failure, Message, Model, Reply, Request, Tool, ToolCall, ToolResult, Trouble, Tuning, Usage, anthropic,
     chat_stream::Chunks, http::Decoder, responses,
 };
-use crate::{runtime::lock, settings::Settings, study::record::Role};
+use crate::{
+    runtime::lock,
+    settings::{Connection, Field, Settings},
+    study::record::Role,
+};
 
 const KEY: &str = "a-key-for-tests";
 
@@ -21,7 +26,16 @@ pub fn request(later: Vec<Message>) -> Request {
     let schema = json!({"type": "object", "properties": properties, "required": ["text"]});
     let tools: Arc<[Tool]> = vec![Tool { name: "note", description: "Takes a note.", schema }].into();
     let messages = std::iter::once(Message::User("Begin.".into())).chain(later).collect();
-    Request { role: Role::Scout, system: "Be brief.".into(), tools, messages, max_output: 100 }
+    Request { role: Role::Scout, system: "Be brief.".into(), tools, messages }
+}
+
+fn tuning() -> Tuning {
+    Tuning { max_output: 100, effort: None, wants_summary: false }
+}
+
+fn connected(fields: &[(Field, &str)]) -> Settings {
+    let value_of = |wanted| fields.iter().find(|(field, _)| *field == wanted).map(|(_, value)| *value);
+    Settings::default().with_connection(&Connection::from_fields(value_of), true)
 }
 
 fn decode(mut decoder: impl Decoder, events: &[Value]) -> Result<Answer, Failure> {
@@ -58,7 +72,7 @@ async fn serve(answer: fn(&Value) -> (u16, String)) -> (Model, Arc<Mutex<Vec<Val
 
 fn connect_to(listener: &tokio::net::TcpListener, seconds: &str) -> Model {
     let url = format!("http://{}", listener.local_addr().unwrap());
-    let mut settings = Settings::default().with_connection(["compat/m", &url, KEY, "", ""]);
+    let mut settings = connected(&[(Field::Model, "compat/m"), (Field::Url, &url), (Field::Key, KEY)]);
     settings.set("MODEL_TIMEOUT", seconds);
     Model::connect(&settings, "compat/m").unwrap()
 }
@@ -80,7 +94,7 @@ fn anthropic_thinking_goes_back_unchanged_and_counts_replace_each_other() {
     assert_eq!(answer.usage, Some(Usage { input: 9, cache_read: 5, cache_write: 0, output: 7 }));
     assert_eq!(answer.reply.calls[0].arguments, "{}");
 
-    let body = anthropic::body("m", &request(vec![Message::Assistant(answer.reply), answered("t1")]));
+    let body = anthropic::body("m", &request(vec![Message::Assistant(answer.reply), answered("t1")]), &tuning());
     assert_eq!(body["messages"][1]["content"], json!([{"type": "thinking", "thinking": "", "signature": "sig"}, call]));
     assert_eq!(body["messages"][2]["content"][0]["tool_use_id"], "t1");
     assert_eq!(body["messages"][2]["content"][0]["cache_control"]["type"], "ephemeral");
@@ -138,7 +152,8 @@ fn responses_resend_reasoning_before_the_call() {
     assert!(decode(responses::Output::default(), &events[..2]).is_err());
     let reply = decode(responses::Output::default(), &events).unwrap().reply;
     let result = ToolResult { id: "c".into(), text: "Noted.".into(), is_error: false, image: None };
-    let body = responses::body("m", &request(vec![Message::Assistant(reply), Message::Results(vec![result])]));
+    let body =
+        responses::body("m", &request(vec![Message::Assistant(reply), Message::Results(vec![result])]), &tuning());
     assert_eq!(body["input"][1]["encrypted_content"], "sealed");
     assert_eq!(body["input"][2]["call_id"], "c");
     assert_eq!(body["input"][3]["output"], "Noted.");
@@ -156,7 +171,7 @@ async fn a_server_without_tools_gets_a_schema_from_then_on() {
     .await;
     let clone = model.clone();
     for model in [model, clone] {
-        let answer = model.ask(&request(Vec::new())).await.unwrap();
+        let answer = model.ask(&request(Vec::new()), &tuning()).await.unwrap();
         assert_eq!(answer.reply.calls[0].name, "note");
         assert_eq!(answer.usage, None);
     }
@@ -169,7 +184,7 @@ async fn a_whole_reply_is_accepted_and_malformed_arguments_are_not_resent() {
     let (model, seen) = serve(|_| (200, json!({"choices": [{"message": {"content": "Hello."}}]}).to_string())).await;
     let call = ToolCall { id: "c".into(), name: "note".into(), arguments: "{\"text".into() };
     let earlier = Message::Assistant(Reply { calls: vec![call], ..Reply::default() });
-    assert_eq!(model.ask(&request(vec![earlier, answered("c")])).await.unwrap().reply.text, "Hello.");
+    assert_eq!(model.ask(&request(vec![earlier, answered("c")]), &tuning()).await.unwrap().reply.text, "Hello.");
     let sent = lock(&seen)[0]["messages"].clone();
     assert_eq!(sent[2]["tool_calls"][0]["function"]["arguments"], "{}");
     assert_eq!(sent[3]["tool_call_id"], "c");
@@ -178,7 +193,7 @@ async fn a_whole_reply_is_accepted_and_malformed_arguments_are_not_resent() {
 #[tokio::test]
 async fn a_refused_key_is_named_but_never_shown() {
     let (model, seen) = serve(|_| (401, format!("no such key: {KEY}"))).await;
-    let failure = model.ask(&request(Vec::new())).await.unwrap_err();
+    let failure = model.ask(&request(Vec::new()), &tuning()).await.unwrap_err();
     assert_eq!((failure.trouble, failure.charged, lock(&seen).len()), (Trouble::Denied, false, 1));
     assert!(failure.message.contains("WARRANT_MODEL_KEY") && !failure.message.contains(KEY), "{failure}");
 }
@@ -188,16 +203,37 @@ async fn silence_times_out() {
     crate::runtime::install_tls();
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let (model, request) = (connect_to(&listener, "0.05"), request(Vec::new()));
-    let outcome = tokio::time::timeout(Duration::from_secs(20), model.ask(&request)).await.unwrap();
+    let outcome = tokio::time::timeout(Duration::from_secs(20), model.ask(&request, &tuning())).await.unwrap();
     assert_eq!(outcome.unwrap_err().trouble, Trouble::Silent);
 }
 
 #[test]
 fn a_role_on_another_provider_inherits_nothing() {
-    let settings = Settings::default().with_connection(["ollama/a", "http://127.0.0.1:1", KEY, "4096", "1,2"]);
+    let settings = connected(&[
+        (Field::Model, "ollama/a"),
+        (Field::Url, "http://127.0.0.1:1"),
+        (Field::Key, KEY),
+        (Field::Context, "4096"),
+        (Field::Price, "1,2"),
+    ]);
+    let million_each = Usage { input: 1_000_000, output: 1_000_000, ..Usage::default() };
+    let cost = |name| Model::connect(&settings, name).unwrap().pricing.cost(&million_each);
     let main = Model::connect(&settings, "ollama/a").unwrap();
-    assert_eq!((main.context, main.max_output, main.price()), (4096, 1024, Some((1.0, 2.0))));
-    assert_eq!(Model::connect(&settings, "ollama/b").unwrap().price(), Some((0.0, 0.0)));
-    assert_eq!(Model::connect(&settings, "claude-cli").unwrap().price(), None);
+    assert_eq!((main.context(), main.usual_output()), (4096, 1024));
+    assert_eq!([cost("ollama/a"), cost("ollama/b")], [Some(3.0), Some(0.0)]);
     assert!(Model::connect(&settings, "compat/b").is_err() && Model::connect(&settings, "qwen3:8b").is_err());
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(512))]
+
+    #[test]
+    fn headers_are_read_as_written_or_refused(text in "([A-Za-z-]{1,6}|[:; \\n\\r]|\\PC){0,16}") {
+        let Ok(headers) = super::connect::headers(&text) else { return Ok(()) };
+        for (name, value) in &headers {
+            let value = String::from_utf8_lossy(value.as_bytes());
+            prop_assert!(text.to_lowercase().contains(name.as_str()) && text.contains(value.as_ref()));
+            prop_assert!(!value.contains(['\n', '\r']));
+        }
+    }
 }

@@ -9,8 +9,8 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::{
-    document::{self, TEX},
-    writer::printed_blocks,
+    document,
+    latex::{self, TEX},
 };
 use crate::{
     programs::find_program,
@@ -21,7 +21,7 @@ use crate::{
     store::folder::{Folder, is_disk_full},
     study::{
         record::{FileRef, Render},
-        state::State,
+        state::{AcceptedBlock, State},
     },
     text::{clip, one_line, pattern},
 };
@@ -80,12 +80,12 @@ impl Build {
             trees: tex_trees(&program),
             program,
             epoch: document::date(state).as_second(),
-            sources: document::sources(state),
+            sources: latex::sources(state),
             figures: Vec::new(),
         };
         fs::create_dir(build.work())?;
         fs::write(build.work().join("main.tex"), build.tex())?;
-        for (name, file) in printed_blocks(state).into_iter().filter_map(|block| document::figure_file(state, block)) {
+        for (name, file) in AcceptedBlock::all(state).iter().filter_map(|block| document::figure_file(state, block)) {
             // The paper prints a notice in place of a figure that is not there.
             if let Ok(bytes) = folder.read_recorded(file) {
                 fs::write(build.work().join(&name), bytes)?;

@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
-use super::{bibliography::is_example, compile::PDF};
+use super::{compile::PDF, document::references::is_example};
 use crate::{
     store::{
         folder::{Folder, open_regular},

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{bibliography::is_example, document::figure_file};
+use super::document::{figure_file, references::is_example};
 use crate::{
     store::folder::Folder,
     study::{

@@ -1,18 +1,13 @@
-//! The manuscript as LaTeX and PDF: its typesetting, linters and export.
+//! The paper: one resolved document, a printer for each format, and the linters and the export.
 
-mod appendix;
-mod bibliography;
 mod compile;
-mod defaults;
-mod document;
+pub mod document;
 mod export;
+mod latex;
 mod lint;
-mod table;
-#[cfg(test)]
-mod tests;
-mod writer;
+pub mod plain;
 
 pub use compile::render;
-pub use document::sources;
 pub use export::export;
+pub use latex::sources;
 pub use lint::lint;

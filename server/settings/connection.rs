@@ -106,6 +106,10 @@ impl Connection {
     /// What a form means, given the connection that it showed. Secrets are never shown, so an empty or hidden one
     /// is kept, but only for the same server. Whatever was shown for another provider is dropped.
     pub fn completed_from(mut self, shown: &Self) -> Self {
+        // A key that was given with no model and no address belongs to whichever is connected first.
+        if shown.model().is_empty() && shown.get(Field::Url).is_none() && self.get(Field::Key).is_none() {
+            self.set(Field::Key, shown.get(Field::Key));
+        }
         let is_same_provider = provider_of(self.model()) == provider_of(shown.model());
         // Whoever types a key beside an address means that key for that address.
         if !is_same_provider && self.get(Field::Key).is_none() && self.get(Field::Url) == shown.shown_url().as_deref() {

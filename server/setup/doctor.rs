@@ -90,7 +90,7 @@ pub async fn probe_models(models: Vec<Model>) -> Vec<Check> {
     for model in models {
         checks.push(match model.probe().await {
             Ok(probed) => {
-                let model = model.as_far_as_known();
+                let model = model.with_what_is_known();
                 let limits =
                     format!("a window of {} tokens and replies of up to {}", model.context(), model.output_limit());
                 Check::passed("probe", format!("{} works, with {limits}. {probed}", model.name))

@@ -19,8 +19,6 @@ use crate::{
 const ATTEMPTS: u32 = 8;
 const ATTEMPTS_WHEN_SILENT: u32 = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
-/// Fewer than most text needs, so that a reservation errs high.
-pub const BYTES_PER_RESERVED_TOKEN: usize = 3;
 /// With less room than this, a reply is not worth asking for.
 const LEAST_OUTPUT_TOKENS: u32 = 2048;
 
@@ -64,11 +62,10 @@ pub async fn ask(work: &mut Work, request: &Request, bytes: usize, tuning: Tunin
     if let Some(RecordedReply { reply, tokens }) = work.recorded_reply(&hash) {
         return Ok(Asked::Replied(Replied { reply, tokens, granted: tuning.max_output }));
     }
-    let input_tokens = (bytes / BYTES_PER_RESERVED_TOKEN) as u64;
     let (mut attempts, mut silences) = (0, 0);
     loop {
         attempts += 1;
-        let failure = match call(work, request, &hash, input_tokens, &tuning).await? {
+        let failure = match call(work, request, &hash, bytes, &tuning).await? {
             Ok(asked) => return Ok(asked),
             Err(failure) => failure,
         };
@@ -109,7 +106,7 @@ async fn call(
     work: &mut Work,
     request: &Request,
     hash: &str,
-    input_tokens: u64,
+    bytes: usize,
     tuning: &Tuning,
 ) -> Result<Result<Asked, Failure>> {
     let (context, model) = (work.context.clone(), work.model.clone());
@@ -124,6 +121,7 @@ async fn call(
     if seconds_left(&context) <= 0.0 {
         return Ok(Ok(Asked::OverBudget(Shortfall::out_of_time())));
     }
+    let input_tokens = model.most_tokens_in(bytes);
     let cost = |output_tokens| largest_cost(&model, input_tokens, output_tokens);
     let wanted = WantedCall {
         input_tokens,
@@ -151,6 +149,9 @@ async fn call(
     let (charge, outcome) = tokio::select! {
         answer = model.ask(request, &tuning) => match answer {
             Ok(answer) => {
+                if let Some(usage) = answer.usage {
+                    model.learn_density(bytes, usage.total() - usage.output);
+                }
                 for concession in &answer.concessions {
                     work.log("note", None, concession);
                     context.recorder.journal().note(&format!("{}: {concession}", model.name));
@@ -159,7 +160,7 @@ async fn call(
                 let replied = Replied { reply, tokens, granted: tuning.max_output };
                 (charge_for_answer(&model, reserved, answer), Ok(Asked::Replied(replied)))
             }
-            Err(failure) => (charge_for_failure(reserved, &failure), Err(failure)),
+            Err(failure) => (charge_for_failure(&model, reserved, &failure), Err(failure)),
         },
         () = until_time_is_spent(&context) => {
             let error = Some("Cut off at the cap on hours.".to_owned());
@@ -185,8 +186,11 @@ fn charge_for_answer(model: &Model, reserved: ModelCall, answer: Answer) -> Mode
     }
 }
 
-fn charge_for_failure(reserved: ModelCall, failure: &Failure) -> ModelCall {
+fn charge_for_failure(model: &Model, reserved: ModelCall, failure: &Failure) -> ModelCall {
     let call = ModelCall { error: Some(failure.message.clone()), ..reserved };
+    if let Some(usage) = failure.usage {
+        return ModelCall { usage, usd: model.pricing.cost(&usage), at_reservation: false, ..call };
+    }
     if failure.charged {
         return call;
     }

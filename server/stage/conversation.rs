@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use super::{
     Cause, Halt,
-    asking::{self, Asked, BYTES_PER_RESERVED_TOKEN, Replied},
+    asking::{self, Asked, Replied},
     thinking::Thinking,
     tools::{Fault, Toolkit, YIELD},
     work::{Ending, Work},
@@ -105,7 +105,7 @@ impl Conversation {
 
     /// The most room that the next reply can have beside the prompt.
     fn output_limit(&self, model: &Model) -> u32 {
-        let beside_prompt = model.context().saturating_sub((self.bytes() / BYTES_PER_RESERVED_TOKEN) as u32);
+        let beside_prompt = model.context().saturating_sub(model.most_tokens_in(self.bytes()) as u32);
         beside_prompt.max(model.usual_output()).min(model.output_limit())
     }
 

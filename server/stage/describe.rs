@@ -5,10 +5,7 @@ use std::io::Read;
 use crate::{
     evidence,
     store::folder::Folder,
-    study::{
-        record::*,
-        state::{State, accepted_blocks},
-    },
+    study::{record::*, state::State},
     text::{clip, counted, join, pattern},
 };
 
@@ -162,42 +159,4 @@ pub fn block(block: &Block) -> String {
 pub fn section(state: &State, section: Section) -> String {
     let blocks = join(state.section(section).map(|found| block(found)), "\n");
     if blocks.is_empty() { blocks } else { format!("## {section}\n{blocks}") }
-}
-
-/// The accepted text as a reader gets it.
-pub fn paper(state: &State, without: Option<Section>) -> String {
-    let filled = |text: &str| {
-        let claim = |found: &regex::Captures| {
-            found[1]
-                .parse::<ClaimId>()
-                .ok()
-                .and_then(|id| state.claims.get(&id))
-                .map_or(String::new(), |claim| format!("{} [{}]", claim.filled, claim.id))
-        };
-        pattern!(r"\{\{\s*(C[0-9]+)\s*\}\}").replace_all(&evidence::fill(text, state), claim).into_owned()
-    };
-    let mut lines = Vec::new();
-    for section in Section::ALL.iter().filter(|section| Some(**section) != without) {
-        let blocks = accepted_blocks(state, *section);
-        lines.extend(blocks.first().map(|_| format!("## {section}")));
-        lines.extend(blocks.iter().map(|block| {
-            let body = match &block.content {
-                Content::Equation { math, basis, .. } => format!("({basis}) {}", filled(math)),
-                Content::Table { caption, columns, .. } => {
-                    let columns = columns.iter().map(|column| {
-                        format!("\n  {}: {}", column.heading, join(evidence::cells(column, state), "; "))
-                    });
-                    format!("{}{}", filled(caption), join(columns, ""))
-                }
-                Content::Heading { text } => format!("### {text}"),
-                other => filled(&other.prose().join("; ")),
-            };
-            format!(
-                "{} {}{body}",
-                block.id,
-                block.content.anchor().map(|anchor| format!("[{anchor}] ")).unwrap_or_default()
-            )
-        }));
-    }
-    join(lines, "\n")
 }

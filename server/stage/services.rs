@@ -71,6 +71,6 @@ impl Services {
                 if name == REPLAY { crate::demo::model() } else { Model::connect(&settings, name)? },
             );
         }
-        Ok(models[name].clone().as_far_as_known())
+        Ok(models[name].clone().with_what_is_known())
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{describe, modules, work::Work};
 use crate::{
-    paper,
+    paper::{self, document::Document},
     study::{
         decide::{budget::last_stage_of_research, missing_sections, waiting_work},
         record::*,
@@ -68,12 +68,12 @@ pub fn of(work: &Work, task: &Task) -> Vec<Slice> {
             view.claims(40),
         ],
         Role::Critic | Role::CoherenceReviewer => {
-            vec![view.paper(None), view.lint(), view.experiment_list(), view.pages()]
+            vec![view.paper(), view.lint(), view.experiment_list(), view.pages()]
         }
         // Cold: nothing of what the authors thought or planned.
         Role::Surveyor | Role::Auditor => {
             return vec![
-                view.paper(None),
+                view.paper(),
                 view.claims(40),
                 view.experiment_list(),
                 view.sources(20),
@@ -323,12 +323,8 @@ impl View<'_> {
         )
     }
 
-    fn paper(&self, without: Option<Section>) -> Slice {
-        slice(
-            if without.is_some() { "The other sections" } else { "The paper" },
-            if without.is_some() { 2 } else { 12 },
-            [describe::paper(self.state, without)],
-        )
+    fn paper(&self) -> Slice {
+        slice("The paper", 12, [paper::plain::whole(&Document::resolve(self.state))])
     }
 
     fn for_writer(&self) -> Vec<Slice> {
@@ -352,7 +348,13 @@ impl View<'_> {
                 self.files(),
             ]);
         }
-        slices.extend([self.sources(16), self.paper(section)]);
+        let others = paper::plain::written_beside(&Document::resolve(self.state), section);
+        slices.push(self.sources(16));
+        slices.push(if section.is_some() {
+            slice("The other sections", 2, [others])
+        } else {
+            slice("The paper", 12, [others])
+        });
         slices
     }
 }

@@ -47,6 +47,12 @@ impl Draft {
         }
     }
 
+    #[cfg(test)]
+    pub fn alone(state: State) -> Self {
+        let base = Arc::new(state);
+        Self::new(base.clone(), watch::channel(base).1, Leases::default())
+    }
+
     /// The IDs must be those that the ledger keeps for this stage.
     pub fn take_again(&mut self, ids: Vec<LeasedId>) {
         lock(&self.leases).extend(&ids);

@@ -6,8 +6,8 @@ use axum::{Router, routing::get};
 
 use super::experiments::viewable;
 use crate::{
-    evidence,
     lab::Lab,
+    paper::document::{Document, Element},
     study::record::*,
     web::{
         Served,
@@ -16,7 +16,6 @@ use crate::{
     },
 };
 
-const MAX_TABLE_ROWS: usize = 60;
 /// The HTML that the template adds to a block's own.
 const WRAPPER_BYTES: usize = 300;
 
@@ -27,8 +26,8 @@ pub fn routes() -> Router<Lab> {
 #[derive(Template)]
 #[template(path = "pages/parts/block.html")]
 pub struct BlockView {
-    id: BlockId,
-    href: String,
+    /// None for what the controller says itself.
+    link: Option<(BlockId, String)>,
     kind: &'static str,
     body: Markup,
 }
@@ -36,45 +35,41 @@ pub struct BlockView {
 impl HtmlSafe for BlockView {}
 
 impl BlockView {
-    pub fn new(prose: &Prose, block: &Block) -> Self {
-        let name = || Markup::text(format!("{} ", prose.name_of(&block.content))).within("strong");
-        let caption = |text: &str| name().then(prose.full(text)).within("figcaption");
-        let (kind, body) = match &block.content {
-            Content::Paragraph { text } => ("paragraph", prose.full(text).within("p")),
-            Content::Heading { text } => ("heading", prose.full(text).within("h4")),
-            Content::Title { text } => ("title", prose.full(text).within("p")),
-            Content::Keywords { words } => {
-                ("keywords", prose.full(&format!("Keywords: {}", words.join("; "))).within("p"))
+    pub fn new(prose: &Prose, element: &Element) -> Self {
+        let picture = || element.block.and_then(|block| picture(prose, block)).unwrap_or_default();
+        let (kind, body) = prose.body(&element.body, element.block, picture);
+        Self { link: element.block.map(|block| (block.id, href(prose, block))), kind, body }
+    }
+
+    /// For what the controller says itself.
+    pub fn own(kind: &'static str, body: Markup) -> Self {
+        Self { link: None, kind, body }
+    }
+
+    /// The further paragraphs of a block go with its first.
+    pub fn all<'a>(prose: &Prose, elements: impl IntoIterator<Item = &'a Element<'a>>) -> Vec<Self> {
+        let mut views: Vec<Self> = Vec::new();
+        for view in elements.into_iter().map(|element| Self::new(prose, element)) {
+            match views.last_mut() {
+                Some(last) if last.link.is_some() && last.link == view.link => {
+                    last.body = std::mem::take(&mut last.body).then(view.body)
+                }
+                _ => views.push(view),
             }
-            Content::Equation { math, .. } => ("equation", prose.equation(math).then(name())),
-            Content::Nomenclature { symbols } => {
-                let entry = |entry: &Symbol| {
-                    Markup::math(&entry.symbol, false).within("dt").then(prose.full(&entry.meaning).within("dd"))
-                };
-                let list = symbols.iter().map(entry).collect::<Markup>().within("dl");
-                ("nomenclature", Markup::text("Nomenclature").within("summary").then(list).within("details"))
-            }
-            Content::Figure { experiment, file, caption: text, .. } => {
-                let attempt = prose.state.experiments.get(experiment).and_then(|found| found.current());
-                let path = attempt.and_then(|attempt| Some(viewable(&attempt.run, attempt.run.file(file)?)));
-                let picture = path.map(|path| Markup::figure(&prose.base, path, &format!("{file}, from {experiment}")));
-                let origin = Markup::warrant("chip", &format!("{}/experiments/{experiment}", prose.base), experiment);
-                let caption = name().then(prose.full(text)).then(origin).within("figcaption");
-                ("figure", picture.unwrap_or_default().then(caption).within("figure"))
-            }
-            Content::Table { caption: text, columns, .. } => {
-                ("table", caption(text).then(table(prose, columns)).within("figure"))
-            }
-        };
-        Self { id: block.id, href: format!("{}/blocks/{}", prose.base, block.id), kind, body }
+        }
+        views
+    }
+
+    pub fn id(&self) -> Option<BlockId> {
+        self.link.as_ref().map(|(id, _)| *id)
     }
 
     /// Marks the place of a block that is not printed.
     pub fn gap(prose: &Prose, block: &Block) -> Self {
-        let href = format!("{}/blocks/{}", prose.base, block.id);
+        let href = href(prose, block);
         let why = if block.review.is_rejected() { "is refused" } else { "awaits its audit" };
         let body = Markup::link(&href, block.id).then(Markup::text(format!(" stands here, and {why}."))).within("p");
-        Self { id: block.id, href, kind: "gap", body }
+        Self { link: Some((block.id, href)), kind: "gap", body }
     }
 
     pub fn bytes(&self) -> usize {
@@ -82,40 +77,14 @@ impl BlockView {
     }
 }
 
-fn table(prose: &Prose, columns: &[Column]) -> Markup {
-    let cells: Vec<Vec<Markup>> = columns.iter().map(|column| column_cells(prose, column)).collect();
-    let height = cells.iter().map(Vec::len).max().unwrap_or(0);
-    let row = |index: usize| {
-        let row = cells.iter().map(|column| column.get(index).cloned().unwrap_or_default().within("td"));
-        row.collect::<Markup>().within("tr")
-    };
-    let head: Markup = columns.iter().map(|column| prose.full(&column.heading).within("th")).collect();
-    let body: Markup = (0..height.min(MAX_TABLE_ROWS)).map(row).collect();
-    let table = head.within("tr").within("thead").then(body.within("tbody")).within("table");
-    let rest = (height > MAX_TABLE_ROWS).then(|| Markup::text(format!("The PDF has all {height} rows.")).within("p"));
-    table.then(rest.unwrap_or_default())
+fn href(prose: &Prose, block: &Block) -> String {
+    format!("{}/blocks/{}", prose.base, block.id)
 }
 
-fn column_cells(prose: &Prose, column: &Column) -> Vec<Markup> {
-    let filled = evidence::cells(column, prose.state);
-    if filled.len() == column.cells.len() {
-        return column.cells.iter().map(|cell| prose.full(cell)).collect();
-    }
-    // One placeholder for a list has filled the whole column.
-    let placeholders = column.cells.iter().flat_map(|cell| evidence::placeholders(cell));
-    let used: Vec<_> = placeholders.flat_map(|(_, used)| used).collect();
-    let list = column.cells.first().filter(|_| column.cells.len() == 1).map(|cell| cell.trim_matches(['{', '}', ' ']));
-    let element = |index: usize| {
-        let (expression, filters) = list?.split_at(list?.find('|').unwrap_or(list?.len()));
-        let is_name = expression.trim().chars().all(|c| c.is_alphanumeric() || "._".contains(c));
-        let (open, close) = if is_name { ("", "") } else { ("(", ")") };
-        Some(format!("{open}{}{close}[{index}] {filters}", expression.trim()))
-    };
-    filled
-        .iter()
-        .enumerate()
-        .map(|(index, cell)| prose.number_as(&used, &element(index).unwrap_or_default(), cell))
-        .collect()
+fn picture(prose: &Prose, block: &Block) -> Option<Markup> {
+    let Content::Figure { experiment, file, .. } = &block.content else { return None };
+    let run = &prose.state.experiments.get(experiment)?.current()?.run;
+    Some(Markup::figure(&prose.base, viewable(run, run.file(file)?), &format!("{file}, from {experiment}")))
 }
 
 #[derive(Template, WebTemplate)]
@@ -126,7 +95,7 @@ struct BlockPage {
     section: Section,
     badge: Markup,
     author: Markup,
-    view: BlockView,
+    views: Vec<BlockView>,
     review: Vec<Markup>,
     is_supported: bool,
     lacks_auditor: bool,
@@ -140,7 +109,7 @@ struct BlockPage {
 }
 
 async fn show(visit: Visit) -> Served<BlockPage> {
-    let (block, prose) = (visit.find(&visit.state.blocks)?, Prose::of_manuscript(&visit.state));
+    let (block, prose) = (visit.find(&visit.state.blocks)?, Prose::new(&visit.state));
     let claims = block.claims.iter().filter_map(|id| visit.state.claims.get(id));
     let (kind, written) = match &block.content {
         Content::Paragraph { text } => ("paragraph", text.clone()),
@@ -156,7 +125,7 @@ async fn show(visit: Visit) -> Served<BlockPage> {
         section: block.section,
         badge: Markup::badge(block.review.status),
         author: rows::author(&prose, block.stage),
-        view: BlockView::new(&prose, &block),
+        views: BlockView::all(&prose, &Document::resolve(&visit.state).preview(&block)),
         review: rows::review(&block.review),
         is_supported: block.review.is_supported(),
         is_placed: visit.state.manuscript().any(|placed| placed.id == block.id),

@@ -10,6 +10,7 @@ use super::{experiments::figures, lines, sources::viewer};
 use crate::{
     evidence,
     lab::Lab,
+    paper::document::Resolver,
     study::{record::*, state::State},
     text::{clip, counted, join},
     web::{
@@ -94,7 +95,7 @@ async fn show(visit: Visit) -> Served<ClaimPage> {
         let warning = removal_warning(&visit.state, &claim);
         actions.push(Action::new(base, "dispute", claim.id, "Dispute").asking("Your objection").confirming(&warning));
         actions.push(Action::new(base, "withdraw", claim.id, "Withdraw").confirming(warning));
-        prose.sentence(&offer.text)
+        prose.text(&Resolver::new(prose.state).preview_claim(&claim))
     };
     let used = measurements_named(offer);
     // A refused claim rests on nothing, but the results that it names show what would support it.

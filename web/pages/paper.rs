@@ -9,17 +9,19 @@ use axum::{Router, routing::get};
 use super::{Choice, block::BlockView};
 use crate::{
     lab::Lab,
+    paper::document::{Body, Document, Element},
     study::{record::*, state::accepted_blocks},
     text::{clip, counted},
     web::{
         download::PAPER,
-        view::{Frame, Markup, Prose, Rows, rows, words},
+        view::{Frame, Markup, Prose, Rows, rows},
         visit::Visit,
     },
 };
 
 /// A long manuscript continues on a further page after this much HTML.
 const MANUSCRIPT_BYTES: usize = 130_000;
+const FINDINGS_PER_LIST: usize = 20;
 
 pub fn routes() -> Router<Lab> {
     Router::new().route("/projects/{id}/paper", get(paper))
@@ -32,20 +34,16 @@ struct PaperPage {
     render_error: Option<String>,
     pdf: Option<Markup>,
     pdf_note: String,
-    parts: Vec<Part>,
+    parts: Vec<BlockView>,
+    is_unwritten: bool,
     /// The index of the first block that did not fit.
     continues_at: Option<usize>,
     unaccepted: Rows,
     sections: Vec<Choice>,
 }
 
-struct Part {
-    heading: Option<String>,
-    block: BlockView,
-}
-
 async fn paper(visit: Visit) -> PaperPage {
-    let (state, prose) = (&visit.state, Prose::of_manuscript(&visit.state));
+    let (state, prose) = (&visit.state, Prose::new(&visit.state));
     let (parts, continues_at) = manuscript(&prose, visit.query.text("from").parse().unwrap_or(0));
     let unaccepted = state.blocks.values().rev().filter(|block| !block.review.is_supported());
     let staleness =
@@ -60,6 +58,7 @@ async fn paper(visit: Visit) -> PaperPage {
         pdf: state.paper.as_ref().map(|render| viewer(&visit.base, render)),
         pdf_note: format!("{}, {staleness}", counted(state.paper.as_ref().map_or(0, |render| render.pages), "page")),
         parts,
+        is_unwritten: state.manuscript().next().is_none(),
         continues_at,
         unaccepted: Rows::paged(&visit.query, unaccepted, "No text is refused or awaits its audit.", |block| {
             rows::block(&prose, block)
@@ -77,20 +76,74 @@ fn viewer(base: &str, render: &Render) -> Markup {
     Markup::pdf(&format!("{base}/paper.pdf?v={version}"), "The paper as a PDF", 1, "")
 }
 
-fn manuscript(prose: &Prose, from: usize) -> (Vec<Part>, Option<usize>) {
-    let printed = Section::ALL.iter().flat_map(|section| accepted_blocks(prose.state, *section));
-    let printed: BTreeSet<_> = printed.map(|block| block.id).collect();
-    let blocks = Section::ALL.iter().flat_map(|section| prose.state.section(*section));
-    let (mut parts, mut bytes, mut section) = (Vec::new(), 0, Section::Front);
-    for (index, block) in blocks.enumerate().skip(from) {
-        let heading = (block.section != section).then(|| words(block.section.name()));
-        let view =
-            if printed.contains(&block.id) { BlockView::new(prose, block) } else { BlockView::gap(prose, block) };
+/// The page from its `from`th view on, and the view with which a further page begins.
+fn manuscript(prose: &Prose, from: usize) -> (Vec<BlockView>, Option<usize>) {
+    let (mut page, mut bytes) = (Vec::new(), 0);
+    for (index, view) in views(prose, &Document::resolve(prose.state)).into_iter().enumerate().skip(from) {
         if bytes > 0 && bytes + view.bytes() > MANUSCRIPT_BYTES {
-            return (parts, Some(index));
+            return (page, Some(index));
         }
-        (bytes, section) = (bytes + view.bytes(), block.section);
-        parts.push(Part { heading, block: view });
+        bytes += view.bytes();
+        page.push(view);
     }
-    (parts, None)
+    (page, None)
+}
+
+/// The document in the order in which the PDF has it.
+fn views(prose: &Prose, document: &Document) -> Vec<BlockView> {
+    let heading = |text: String| BlockView::own("section", Markup::text(text).within("h3"));
+    let mut views = with_gaps(prose, Section::Front, vec![BlockView::new(prose, &document.title)]);
+    views.push(heading("Abstract".to_owned()));
+    views.extend(with_gaps(prose, Section::Abstract, BlockView::all(prose, &document.summary)));
+    views.extend(BlockView::all(prose, document.keywords.iter().chain(&document.nomenclature)));
+    for section in Section::ALL {
+        let chapter = document.chapters.iter().find(|chapter| chapter.section == *section);
+        views.extend(
+            chapter.and_then(|chapter| chapter.heading).map(|(number, name)| heading(format!("{number} {name}"))),
+        );
+        let mut printed = Vec::new();
+        for element in chapter.iter().flat_map(|chapter| chapter.elements.chunk_by(is_same_block)) {
+            match element {
+                // A long list must be able to run over pages.
+                [Element { body: Body::Findings(claims), .. }] => {
+                    let lists = claims.chunks(FINDINGS_PER_LIST).map(|claims| Body::Findings(claims.to_vec()));
+                    printed.extend(lists.map(|body| BlockView::new(prose, &Element { block: None, body })));
+                }
+                elements => printed.extend(BlockView::all(prose, elements)),
+            }
+        }
+        views.extend(if *section > Section::Abstract { with_gaps(prose, *section, printed) } else { printed });
+    }
+    for (name, paragraphs) in &document.statements {
+        views.push(heading((*name).to_owned()));
+        views.push(BlockView::own("statement", paragraphs.iter().map(|text| prose.text(text).within("p")).collect()));
+    }
+    if !document.references.is_empty() {
+        views.push(BlockView::own("section", Markup::heading_with_id("references", "References")));
+    }
+    for (index, (source, text)) in document.references.iter().enumerate() {
+        let number =
+            Markup::warrant("anchor", &format!("{}/sources/{}", prose.base, source.id), format!("[{}]", index + 1));
+        views.push(BlockView::own("reference", number.then(Markup::text(" ")).then(prose.text(text)).within("p")));
+    }
+    views
+}
+
+fn is_same_block(a: &Element, b: &Element) -> bool {
+    a.block.zip(b.block).is_some_and(|(a, b)| a.id == b.id)
+}
+
+/// Marks where the section's other blocks stand: those that are refused, or await their audit.
+fn with_gaps(prose: &Prose, section: Section, mut views: Vec<BlockView>) -> Vec<BlockView> {
+    let accepted: BTreeSet<BlockId> = accepted_blocks(prose.state, section).iter().map(|block| block.id).collect();
+    let mut next = views.iter().position(|view| view.id().is_some()).unwrap_or(views.len());
+    for block in prose.state.section(section) {
+        if !accepted.contains(&block.id) {
+            views.insert(next, BlockView::gap(prose, block));
+            next += 1;
+        } else if let Some(place) = views.iter().position(|view| view.id() == Some(block.id)) {
+            next = place + 1;
+        }
+    }
+    views
 }

@@ -55,13 +55,21 @@ impl Markup {
         Self(format!("<{tag}>{self}</{tag}>"))
     }
 
+    pub fn heading_with_id(id: &'static str, text: &str) -> Self {
+        Self(format!(r#"<h3 id="{id}">{}</h3>"#, Self::text(text)))
+    }
+
     pub fn link(href: &str, label: impl Display) -> Self {
         Self(format!(r#"<a href="{}">{}</a>"#, Self::text(href), Self::text(label)))
     }
 
     /// A link to evidence, which opens beside the page.
     pub fn warrant(class: &'static str, href: &str, label: impl Display) -> Self {
-        Self(format!(r#"<a class="{class}" data-warrant href="{}">{}</a>"#, Self::text(href), Self::text(label)))
+        Self::warrant_around(class, href, Self::text(label))
+    }
+
+    pub fn warrant_around(class: &'static str, href: &str, content: Self) -> Self {
+        Self(format!(r#"<a class="{class}" data-warrant href="{}">{content}</a>"#, Self::text(href)))
     }
 
     pub fn doi(doi: &str) -> Self {

@@ -2,6 +2,7 @@
 
 mod format;
 mod frame;
+mod manuscript;
 mod markup;
 mod parts;
 mod plot;

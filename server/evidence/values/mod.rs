@@ -2,6 +2,7 @@
 
 mod check;
 mod evaluate;
+mod filling;
 mod functions;
 mod operator;
 mod parse;
@@ -10,5 +11,6 @@ mod print;
 
 pub use check::{Bound, Check, Direction, check_names, design_check};
 pub use evaluate::Reference;
-pub use placeholder::{Placeholder, cells, fill, placeholders, preview, spans, value_at};
+pub use filling::{Cell, Filled, NumberOrigin, fill, placeholders, table_cells, value_at};
+pub use placeholder::{Placeholder, preview, spans};
 pub use print::{number, show};

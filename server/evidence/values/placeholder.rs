@@ -7,18 +7,14 @@ use super::{
     evaluate::{Reference, Scope, Value},
     operator::Operator,
     parse::{Expression, parse},
-    print::{Style, is_tiny, styled, with_unit},
+    print::{Style, styled, with_unit},
 };
 use crate::{
     evidence::{
         constants,
-        reader::{Plain, Unit, before},
+        reader::{Plain, Unit},
     },
-    study::{
-        markup::{self, Piece},
-        record::*,
-        state::State,
-    },
+    study::{record::*, state::State},
     text::{clip, join, pattern},
 };
 
@@ -28,7 +24,7 @@ const LONGEST_LIST_IN_PROSE: usize = 12;
 pub struct Placeholder {
     expression: Expression,
     pub scope: Scope,
-    style: Style,
+    pub(super) style: Style,
     wanted_unit: Option<String>,
     /// Leave the unit out, as under a table heading that states it.
     bare: bool,
@@ -178,7 +174,7 @@ impl Placeholder {
         swept(&self.expression, &self.scope)
     }
 
-    fn elements(&self, unit: &str) -> Vec<String> {
+    pub(super) fn elements(&self, unit: &str) -> Vec<String> {
         let Some(reading) = &self.value.reading else { return vec!["not found".to_owned()] };
         let unit = if self.bare { "" } else { unit };
         let spread = |index| self.value.uncertainty.as_ref().map(|spread| spread.at(index));
@@ -198,7 +194,7 @@ impl Placeholder {
     }
 
     /// `following` is the text after it, which may state the unit already.
-    fn in_prose(&self, following: &str, in_math: bool) -> String {
+    pub(super) fn in_prose(&self, following: &str, in_math: bool) -> String {
         let following = Plain::of(&following[..following.floor_char_boundary(60)]).text.replace('$', "");
         let unit = &self.value.unit_text;
         let typed = Unit::after_number(&following).is_some_and(|(typed, _)| typed == self.value.unit);
@@ -263,65 +259,6 @@ pub(super) fn swept(expression: &Expression, scope: &Scope) -> Vec<Reference> {
         Expression::Call(_, arguments) => arguments.iter().flat_map(|argument| swept(argument, scope)).collect(),
         _ => vec![],
     }
-}
-
-/// "Below" and "above" are left out, since they as often name a threshold, which rounds the other way.
-fn worded_bound(lead: &str) -> Option<Direction> {
-    let upper = pattern!(r"(?i)\b(?:at most|within|no more than|(?:never|not) exceeds?)\s+(?:a factor of\s+)?\$?$")
-        .is_match(lead);
-    let lower = pattern!(r"(?i)\b(?:at least|no less than)\s+(?:a factor of\s+)?\$?$").is_match(lead);
-    upper.then_some(Direction::Upper).or(lower.then_some(Direction::Lower))
-}
-
-/// The text with its placeholders evaluated. One that cannot be is marked, never guessed.
-pub fn fill(text: &str, state: &State) -> String {
-    let (mut filled, mut done) = (String::new(), 0);
-    for (span, _) in spans(text) {
-        filled += &text[done..span.start];
-        filled += &value_at(text, &span, state);
-        done = span.end;
-    }
-    filled + &text[done..]
-}
-
-/// One placeholder as it prints in its text, whose words can set its rounding and state its unit.
-pub fn value_at(text: &str, span: &Range<usize>, state: &State) -> String {
-    let Ok(mut found) = Placeholder::read(text[span.clone()].trim_matches(['{', '}']), state) else {
-        return "(no value)".to_owned();
-    };
-    found.style.bound = found.style.bound.or(worded_bound(before(text, span.start)));
-    found.in_prose(&text[span.end..], is_in_math(text, span))
-}
-
-fn is_in_math(text: &str, span: &Range<usize>) -> bool {
-    let marked = || markup::parse(&format!("{}\0{}", &text[..span.start], &text[span.end..]));
-    text.contains(['$', '\\']) && marked().iter().any(|piece| matches!(piece, Piece::Math(math) if math.contains('\0')))
-}
-
-pub fn cells(column: &Column, state: &State) -> Vec<String> {
-    let spread = |cell: &String| match &spans(cell.trim())[..] {
-        [(span, inner)] if span.len() == cell.trim().len() => {
-            let mut found = Placeholder::read(inner, state).ok()?;
-            found.style.scientific = found.value.reading.iter().flat_map(Reading::numbers).copied().any(is_tiny);
-            Some(found.elements(&found.value.unit_text))
-        }
-        _ => None,
-    };
-    column.cells.iter().flat_map(|cell| spread(cell).unwrap_or_else(|| vec![fill(cell, state)])).collect()
-}
-
-type Named = Vec<(ExperimentId, String)>;
-
-/// Each placeholder's place, and the measurements that it names.
-pub fn placeholders(text: &str) -> Vec<(Range<usize>, Named)> {
-    let named = |inner| {
-        pattern!(r"\bE[0-9]+\.[\w.]+")
-            .find_iter(inner)
-            .filter_map(|name| Reference::of(name.as_str()))
-            .map(|found| (found.experiment, found.name))
-            .collect()
-    };
-    spans(text).into_iter().map(|(span, inner)| (span, named(inner))).collect()
 }
 
 /// What a placeholder or a check comes to, for an author who is still choosing words.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{Answer, Tool};
 use crate::{
-    paper,
+    paper::{self, document::Document},
     stage::{describe, work::Work},
     study::{
         record::{Id, Section},
@@ -63,7 +63,7 @@ impl Show {
                 Some(join(state.experiments.values().map(|found| describe::experiment_in_brief(found)), "\n"))
             }
             "plan" => Some(plan::edited(state.text(plan::FILE), &work.plan_edits)),
-            "paper" => Some(describe::paper(state, None)),
+            "paper" => Some(paper::plain::whole(&Document::resolve(state))),
             _ => what.parse::<Section>().ok().map(|section| describe::section(state, section)),
         };
         listed

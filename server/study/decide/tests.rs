@@ -1,18 +1,15 @@
 use jiff::Timestamp;
 use proptest::prelude::*;
 
+use super::budget::{Admission, InFlight, WantedCall, admit};
 use super::*;
-use crate::{
-    store::ledger::Row,
-    study::{
-        record::*,
-        state::{Reward, State},
-    },
+use crate::study::{
+    record::*,
+    state::{Reward, State},
 };
 
 fn commit(state: &mut State, event: Event) {
-    let (row, _) = Row::seal(state, Timestamp::UNIX_EPOCH, event).unwrap();
-    state.apply(row);
+    state.append(Timestamp::UNIX_EPOCH, event).unwrap();
 }
 
 fn project(budget: Budget) -> State {
@@ -35,7 +32,9 @@ fn finish(state: &mut State, assignment: Assignment, next_phase: Option<Phase>, 
         ready_to_close: true,
         tool_calls: 1,
         seconds: 0.0,
+        counted_seconds: None,
         notes_seen: 0,
+        refusal: None,
     };
     commit(state, Event::Stage { record: Box::new(record), changes });
 }
@@ -67,7 +66,7 @@ proptest! {
         for (proposal, deed) in proposals.into_iter().cycle() {
             let assignment = match next(&state) {
                 Decision::Stage(assignment) => assignment,
-                Decision::Stop(status, _) => {
+                Decision::Stop(StatusChange { status, .. }) => {
                     prop_assert!(matches!(status, Status::Exhausted | Status::Stalled));
                     break;
                 }
@@ -86,12 +85,42 @@ proptest! {
             prop_assert!(stall_limit == 0 || state.pace.idle <= stall_limit.max(max_stages / 10 + 1));
         }
     }
+
+    /// Calls begin and end in any order, and each costs the most that it was granted.
+    #[test]
+    fn admitted_calls_pass_no_cap_together(
+        max_usd in 0.01..5.0f64, max_tokens in prop::option::of(1000..2_000_000u64),
+        steps in prop::collection::vec((100..60_000u64, 0.0..3e-5f64, 0.0..2e-4f64, any::<Option<prop::sample::Index>>()), 1..120),
+    ) {
+        let mut state = project(Budget { max_usd, max_tokens, ..Budget::default() });
+        let mut flying: Vec<(f64, u64)> = Vec::new();
+        for (input_tokens, input_price, output_price, ending) in steps {
+            if let Some(ending) = ending.filter(|_| !flying.is_empty()) {
+                let (usd, tokens) = flying.swap_remove(ending.index(flying.len()));
+                state = state.invented(|facts| (facts.spent.usd, facts.spent.tokens) = (facts.spent.usd + usd, facts.spent.tokens + tokens));
+            }
+            let input_usd = input_tokens as f64 * input_price;
+            let call = WantedCall { input_tokens, usd: Some((input_usd, output_price)), output_tokens: 32_000, least_output_tokens: 2048, may_use_reserve: true };
+            let total = |flying: &[(f64, u64)]| flying.iter().fold((0.0, 0), |sum, call| (sum.0 + call.0, sum.1 + call.1));
+            let (usd, tokens) = total(&flying);
+            match admit(&state, &call, InFlight { usd, tokens, unpriced_tokens: 0 }) {
+                Admission::Granted { output_tokens } => {
+                    prop_assert!(output_tokens >= call.least_output_tokens);
+                    flying.push((input_usd + f64::from(output_tokens) * output_price, input_tokens + u64::from(output_tokens)));
+                }
+                Admission::Wait => prop_assert!(!flying.is_empty(), "a call waits for nothing"),
+                Admission::Refused(_) => {}
+            }
+            let (usd, tokens) = total(&flying);
+            prop_assert!(state.spent.usd + usd <= max_usd + 1e-9);
+            prop_assert!(state.spent.tokens + tokens <= max_tokens.unwrap_or(u64::MAX));
+        }
+    }
 }
 
 /// A project that has just spent three stages on hypotheses in vain, and proposes a fourth.
 fn tired_of_hypotheses() -> State {
-    let mut state = project(Budget::default());
-    state.pace.results = 1;
+    let mut state = project(Budget::default()).invented(|facts| facts.pace.results = 1);
     let task = Task::new(Role::Theorist, Focus::General, "");
     for _ in 0..3 {
         finish(
@@ -114,9 +143,8 @@ fn each_reward_changes_where_an_idle_phase_is_left_for() {
     let untaught = chosen(&tired_of_hypotheses());
     assert_ne!(untaught, Phase::Hypothesis);
     for reward in Reward::ALL {
-        let mut state = tired_of_hypotheses();
         let rewarded = if reward.value() > 0.0 { Phase::LiteratureSearch } else { untaught };
-        state.policy.reward(1, None, rewarded, *reward);
+        let state = tired_of_hypotheses().invented(|facts| facts.policy.reward(1, None, rewarded, *reward));
         assert_ne!(chosen(&state), untaught, "{reward}");
         assert_eq!(chosen(&state) == rewarded, reward.value() > 0.0, "{reward}");
     }
@@ -124,8 +152,8 @@ fn each_reward_changes_where_an_idle_phase_is_left_for() {
 
 #[test]
 fn the_policy_never_overrules_an_audit() {
-    let mut state = tired_of_hypotheses();
-    state.policy.reward(1, None, Phase::ClaimAudit, Reward::WastedStage);
+    let mut state =
+        tired_of_hypotheses().invented(|facts| facts.policy.reward(1, None, Phase::ClaimAudit, Reward::WastedStage));
     commit(&mut state, Event::Action { summary: String::new(), changes: vec![Change::Claim(Box::default())] });
     assert_eq!(chosen(&state), Phase::ClaimAudit);
 }

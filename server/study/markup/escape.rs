@@ -1,13 +1,14 @@
 //! Turns any text into one line of ASCII LaTeX that compiles. No digit is changed on the way.
 
-use regex::Captures;
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
-use super::{math, symbols};
+use super::{
+    math,
+    style::{self, Level, Style},
+    symbols,
+};
 use crate::text::pattern;
 
-/// Stands in prose for LaTeX that is already made, so that emphasis can span it.
-pub const SLOT: char = '\u{fffc}';
 /// A word may break anywhere after this many characters.
 const LONG_WORD: usize = 24;
 
@@ -18,10 +19,15 @@ pub fn literal(text: &str) -> String {
     escaper.finish()
 }
 
-/// Prose, with emphasis and informal math such as `k_eff`. Each `SLOT` takes the next of `inserts`.
-pub fn prose(text: &str, inserts: Vec<String>) -> String {
-    let mut escaper = Escaper { inserts: inserts.into_iter(), ..Escaper::default() };
-    escaper.prose(text);
+/// Prose that refers to nothing, with emphasis and informal math such as `k_eff`.
+pub fn prose(text: &str) -> String {
+    let mut escaper = Escaper::default();
+    for run in style::runs(text) {
+        match run.is_math.then(|| math::inline(&run.text, &str::to_owned).ok()).flatten() {
+            Some(tex) => escaper.tex(run.style, &tex),
+            None => escaper.text(run.style, &run.text),
+        }
+    }
     escaper.finish()
 }
 
@@ -43,16 +49,48 @@ pub fn width(tex: &str) -> f64 {
     pattern!(r"\\[A-Za-z]+|\\.|.").find_iter(tex).map(|token| of(token.as_str())).sum()
 }
 
+/// Builds one line from stretches of text and of LaTeX that is already made.
 #[derive(Default)]
-struct Escaper {
+pub struct Escaper {
     out: String,
     /// Characters since the last space.
     run: usize,
-    inserts: std::vec::IntoIter<String>,
+    style: Style,
+    open_groups: usize,
 }
 
 impl Escaper {
-    fn finish(self) -> String {
+    pub fn text(&mut self, style: Style, text: &str) {
+        self.set_style(style);
+        self.literal(text);
+    }
+
+    pub fn tex(&mut self, style: Style, tex: &str) {
+        self.set_style(style);
+        self.put_wide(tex);
+    }
+
+    fn set_style(&mut self, style: Style) {
+        if style == self.style {
+            return;
+        }
+        self.out.push_str(&"}".repeat(std::mem::take(&mut self.open_groups)));
+        let commands = [
+            (style.is_strong, "textbf"),
+            (style.is_stressed, "emph"),
+            (style.is_code, "texttt"),
+            (style.level == Level::Below, "textsubscript"),
+            (style.level == Level::Above, "textsuperscript"),
+        ];
+        for (_, command) in commands.iter().filter(|(applies, _)| *applies) {
+            self.put(&format!("\\{command}{{"));
+            self.open_groups += 1;
+        }
+        self.style = style;
+    }
+
+    pub fn finish(mut self) -> String {
+        self.set_style(Style::default());
         let out = self.out.trim_end();
         // A preceding command would take these for its star or its optional argument.
         if out.starts_with(['[', '*']) { format!("{{}}{out}") } else { out.to_owned() }
@@ -86,55 +124,6 @@ impl Escaper {
         self.out.push('}');
     }
 
-    fn prose(&mut self, text: &str) {
-        let markup = pattern!(
-            r"(?x) https?://[^\s\x{FFFC}]+
-            | `(?<code>[^`]+)`
-            | \B\*\*(?<strong>[^\s*](?:[^*]*[^\s*])?)\*\*\B
-            | \B\*(?<stress>[^\s*](?:[^*]*[^\s*])?)\*\B
-            | \\(?<escaped>[%&_\x23$])
-            | (?<command>\\[A-Za-z]+)
-            | \b(?<base>[A-Za-z\p{Greek}]{1,10})
-              _(?<below>\{[^{}\x{FFFC}]{1,20}\} | [0-9]{1,12}(?:\.[0-9]+)? | [A-Za-z\p{Greek}][A-Za-z0-9]{0,11}\b)
-              (?:\^(?<power>[-−]?[0-9]+(?:\.[0-9]+)?))?
-            | _(?<index>[0-9]+)
-            | \^(?<above>\{[^{}]{1,20}\} | \([^()]{1,20}\) | [-−+]?[0-9]+(?:\.[0-9]+)? | [A-Za-z]\b)
-            | (?<dash>-{1,3})"
-        );
-        let mut done = 0;
-        for found in markup.captures_iter(text) {
-            let Some(whole) = found.get(0) else { continue };
-            self.literal(&text[done..whole.start()]);
-            done = whole.end();
-            self.markup(&found, &text[done..]);
-        }
-        self.literal(&text[done..]);
-    }
-
-    fn markup(&mut self, found: &Captures, after: &str) {
-        let part = |name: &str| found.name(name).map(|part| part.as_str());
-        if let Some(code) = part("code") {
-            self.wrapped("texttt", |this| this.literal(code));
-        } else if let Some(strong) = part("strong") {
-            self.wrapped("textbf", |this| this.prose(strong));
-        } else if let Some(stress) = part("stress") {
-            self.wrapped("emph", |this| this.prose(stress));
-        } else if let Some(escaped) = part("escaped") {
-            self.literal(escaped);
-        } else if let Some(tex) = informal_math(found) {
-            self.put_wide(&tex);
-        } else if let Some(index) = part("index").filter(|_| self.out.ends_with(|c: char| c.is_ascii_uppercase())) {
-            self.wrapped("textsubscript", |this| this.literal(index));
-        } else if let Some(above) = part("above").filter(|_| self.run > 0) {
-            self.wrapped("textsuperscript", |this| this.literal(&unbracketed(above).replace('-', "−")));
-        } else if let Some(dash) = part("dash") {
-            let is_minus = dash == "-" && self.starts_word() && after.starts_with(|c: char| c.is_ascii_digit());
-            self.put(if is_minus { "$-$" } else { dash });
-        } else {
-            self.literal(&found[0]);
-        }
-    }
-
     fn literal(&mut self, text: &str) {
         let mut chars = text.nfc().peekable();
         while let Some(c) = chars.next() {
@@ -162,10 +151,6 @@ impl Escaper {
 
     fn character(&mut self, c: char, next: Option<char>) {
         match c {
-            SLOT => {
-                let tex = self.inserts.next().unwrap_or_default();
-                self.put_wide(&tex);
-            }
             '\u{a0}' => self.put("~"),
             '\u{2009}' | '\u{202f}' => self.put(r"\,"),
             ' ' if self.ties_number(next) => self.put("~"),
@@ -226,31 +211,6 @@ impl Escaper {
     }
 }
 
-fn unbracketed(text: &str) -> &str {
-    if text.starts_with(['{', '(']) { &text[1..text.len() - 1] } else { text }
-}
-
-/// `\alpha`, `k_eff`, `tau_L`, `T_w^4` or `CO_2` written outside math.
-fn informal_math(found: &Captures) -> Option<String> {
-    if let Some(command) = found.name("command") {
-        return math::inline(command.as_str(), &str::to_owned).ok();
-    }
-    let (base, below) = (found.name("base")?.as_str(), unbracketed(found.name("below")?.as_str()));
-    let base = match base.chars().count() {
-        1 => base.to_owned(),
-        _ if symbols::is_greek(base) => format!("\\{base}"),
-        2..=3 if base.starts_with(char::is_uppercase) => format!(r"\mathrm{{{base}}}"),
-        _ => return None,
-    };
-    let below = match below.chars().count() {
-        _ if symbols::is_greek(below) => format!("\\{below}"),
-        1 => below.to_owned(),
-        _ => format!(r"\mathrm{{{below}}}"),
-    };
-    let power = found.name("power").map(|power| format!("^{{{}}}", power.as_str())).unwrap_or_default();
-    math::inline(&format!("{base}_{{{below}}}{power}"), &str::to_owned).ok()
-}
-
 /// A letter or symbol with the marks that are part of it or follow it.
 fn accented(c: char, following: &[char]) -> Option<String> {
     if following.is_empty() && (c.is_ascii() || symbols::symbol(c).is_some()) {
@@ -293,7 +253,7 @@ mod tests {
             ("1\u{200b}2", "1 2"),
             (r"\input x", r"\textbackslash{}input x"),
         ] {
-            assert_eq!(prose(text, Vec::new()), tex);
+            assert_eq!(prose(text), tex);
         }
     }
 
@@ -303,12 +263,12 @@ mod tests {
         #[test]
         fn digits_stay_as_they_are(text in r"[0-9kT_^{}()*`\\$%. εµ×−王-]{0,60}") {
             let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
-            prop_assert_eq!(digits(&prose(&text, Vec::new())), digits(&text));
+            prop_assert_eq!(digits(&prose(&text)), digits(&text));
         }
 
         #[test]
         fn any_text_becomes_one_line_of_ascii(text in "(?s).{0,60}") {
-            prop_assert!(prose(&text, Vec::new()).chars().all(|c| c == ' ' || c.is_ascii_graphic()));
+            prop_assert!(prose(&text).chars().all(|c| c == ' ' || c.is_ascii_graphic()));
         }
     }
 }

@@ -217,7 +217,7 @@ impl<'a> Parser<'a> {
                 self.close("}")?;
                 format!("{{{}}}", guard_accents(inner))
             }
-            _ if token.starts_with("{{") => format!(r"\text{{{}}}", escape::prose(&(self.fill)(token), Vec::new())),
+            _ if token.starts_with("{{") => format!(r"\text{{{}}}", escape::prose(&(self.fill)(token))),
             _ => match token.strip_prefix('\\') {
                 Some(name) => self.command(name)?,
                 None => character(token.chars().next().unwrap_or(' '))?,
@@ -336,7 +336,7 @@ impl<'a> Parser<'a> {
         let group = self.take(group).ok_or(r"\text needs its words in braces, with no other braces inside.")?;
         let words = self.fill_within(&group[1..group.len() - 1]).replace(r"\ ", " ").replace(r"\,", " ");
         let space = |present: bool| if present { "~" } else { "" };
-        let tex = escape::prose(&words.replace('~', " "), Vec::new());
+        let tex = escape::prose(&words.replace('~', " "));
         Ok(format!("{}{tex}{}", space(words.starts_with([' ', '~'])), space(words.ends_with([' ', '~']))))
     }
 

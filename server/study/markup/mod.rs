@@ -3,9 +3,12 @@
 use super::record::{ClaimId, SourceId};
 pub mod escape;
 pub mod math;
+pub mod style;
 pub mod symbols;
 
 use crate::text::pattern;
+
+use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece {
@@ -25,7 +28,12 @@ pub enum Piece {
 
 /// Total: whatever is not well-formed markup is text.
 pub fn parse(text: &str) -> Vec<Piece> {
-    let mut pieces = Vec::new();
+    parse_with_places(text).into_iter().map(|(_, piece)| piece).collect()
+}
+
+/// Each piece with where it was written.
+pub fn parse_with_places(text: &str) -> Vec<(Range<usize>, Piece)> {
+    let mut pieces: Vec<(Range<usize>, Piece)> = Vec::new();
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let found = match first {
@@ -35,10 +43,14 @@ pub fn parse(text: &str) -> Vec<Piece> {
             _ => None,
         };
         let (found, length) = found.unwrap_or_else(|| (Vec::new(), step(rest)));
+        let start = text.len() - rest.len();
         match pieces.last_mut() {
-            _ if !found.is_empty() => pieces.extend(found),
-            Some(Piece::Text(before)) => before.push_str(&rest[..length]),
-            _ => pieces.push(Piece::Text(rest[..length].to_owned())),
+            _ if !found.is_empty() => pieces.extend(found.into_iter().map(|piece| (start..start + length, piece))),
+            Some((place, Piece::Text(before))) => {
+                before.push_str(&rest[..length]);
+                place.end += length;
+            }
+            _ => pieces.push((start..start + length, Piece::Text(rest[..length].to_owned()))),
         }
         rest = &rest[length..];
     }

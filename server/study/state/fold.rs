@@ -59,6 +59,14 @@ impl State {
         Self(Facts { status, ..self.0.clone() })
     }
 
+    /// A state that no ledger gave, for tests of what reads it.
+    #[cfg(test)]
+    pub fn invented(&self, edit: impl FnOnce(&mut Facts)) -> Self {
+        let mut facts = self.0.clone();
+        edit(&mut facts);
+        Self(facts)
+    }
+
     /// A folder answers to its own name, also when it is a renamed copy.
     pub fn named(&self, id: ProjectId) -> Self {
         Self(Facts { id, ..self.0.clone() })

@@ -4,8 +4,12 @@ use std::{process::Command, sync::Arc};
 
 use proptest::{prelude::*, sample::select, strategy::ValueTree, test_runner::TestRunner};
 
-use super::{bibliography, compile::ARGUMENTS, document, table::table, writer::Writer};
+use super::{bibliography, preamble, sources, table::table, text};
 use crate::{
+    paper::{
+        compile::ARGUMENTS,
+        document::{Formula, references::reference, standalone},
+    },
     study::{
         markup::{escape, symbols},
         record::*,
@@ -28,7 +32,15 @@ fn compile(tex: &str) -> String {
 }
 
 fn compile_body(body: &str) -> String {
-    compile(&format!("{}\\begin{{document}}\n{body}\n\\end{{document}}\n", document::preamble(DocumentClass::Article)))
+    compile(&format!("{}\\begin{{document}}\n{body}\n\\end{{document}}\n", preamble(DocumentClass::Article)))
+}
+
+fn prose(written: &str) -> String {
+    text::line(&standalone(written))
+}
+
+fn equation(math: &str) -> String {
+    text::equation(&Formula::plain(math))
 }
 
 fn any_math() -> impl Strategy<Value = String> {
@@ -71,16 +83,15 @@ fn any_text() -> impl Strategy<Value = String> {
 fn any_text_and_any_math_compile() {
     let config = crate::testing::seeded(300);
     let (cases, mut runner) = (config.cases, TestRunner::new(config));
-    let (strategy, state) = ((any_text(), any_math()), State::default());
-    let mut writer = Writer::new(&state);
+    let strategy = (any_text(), any_math());
     let mut body = String::new();
     for case in 0..cases {
         let (text, math) = strategy.new_tree(&mut runner).unwrap().current();
-        let tex = writer.prose(&text);
+        let tex = prose(&text);
         body += &format!(
             "{tex}\n\n{}\n\\begin{{equation}}\n{}\n\\end{{equation}}\n\n",
             escape::literal(&text),
-            writer.equation(&math)
+            equation(&math)
         );
         if case % 10 == 0 {
             let cells = vec![tex.clone(); 2];
@@ -104,17 +115,15 @@ fn every_mapped_character_has_a_scalable_font() {
 
 #[test]
 fn long_things_stay_inside_the_margins() {
-    let state = State::default();
-    let mut writer = Writer::new(&state);
     let sum = join((0..40).map(|index| format!(r"\frac{{a_{{{index}}}}}{{b}}")), " + ");
-    let prose = format!("See https://example.org/{} and {} and ${sum}$.", "part/".repeat(40), "W".repeat(200));
-    let column: Vec<String> = (0..70).map(|row| writer.prose(&format!("0.{row}817 ± 0.0011"))).collect();
+    let paragraph = format!("See https://example.org/{} and {} and ${sum}$.", "part/".repeat(40), "W".repeat(200));
+    let column: Vec<String> = (0..70).map(|row| prose(&format!("0.{row}817 ± 0.0011"))).collect();
     let parts = [
-        writer.prose(&prose),
-        format!(r"\begin{{equation}}{}\end{{equation}}", writer.equation(&sum)),
-        format!(r"\begin{{equation}}{}\end{{equation}}", writer.equation(&format!(r"\left({sum}\right)"))),
+        prose(&paragraph),
+        format!(r"\begin{{equation}}{}\end{{equation}}", equation(&sum)),
+        format!(r"\begin{{equation}}{}\end{{equation}}", equation(&format!(r"\left({sum}\right)"))),
         table("tab:B1", "Wide and long.", &vec![column; 12]),
-        table("tab:B2", "Wordy.", &vec![vec![writer.prose(&"some words ".repeat(20)); 2]; 3]),
+        table("tab:B2", "Wordy.", &vec![vec![prose(&"some words ".repeat(20)); 2]; 3]),
     ];
     let log = compile_body(&parts.join("\n\n"));
     assert!(!log.contains(r"Overfull \hbox"), "{log}");
@@ -122,20 +131,21 @@ fn long_things_stay_inside_the_margins() {
 
 #[test]
 fn a_project_with_no_support_has_a_paper_without_its_unaudited_numbers() {
-    let mut state =
-        State { title: "R&D: 50% of k_eff #1".into(), question: "Is ε ≈ 0.9 at 5 µm?".into(), ..State::default() };
-    let failure = Reason::new(Code::Crashed, "it printed 73.21");
+    let failure = Reason::new(Code::CheckFailed, "it printed 73.21");
     let attempt = Attempt { number: 1, reasons: vec![failure.clone()], ..Attempt::default() };
     let experiment =
         Experiment { id: Id(1), title: "A gain of 73.21%".into(), attempts: vec![attempt], ..Experiment::default() };
-    state.experiments.insert(Id(1), Arc::new(experiment));
     let claim =
         Claim { id: Id(1), filled: "It is 73.21.".into(), review: Review::refused(vec![failure]), ..Claim::default() };
-    state.claims.insert(Id(1), Arc::new(claim));
+    let state = State::default().invented(|facts| {
+        (facts.title, facts.question) = ("R&D: 50% of k_eff #1".into(), "Is ε ≈ 0.9 at 5 µm?".into());
+        facts.experiments.insert(Id(1), Arc::new(experiment));
+        facts.claims.insert(Id(1), Arc::new(claim));
+    });
     let authors = ["Müller", "Łukasz", "王"].map(|name| Author { name: name.into(), affiliation: "R&D".into() });
     for class in DocumentClass::ALL {
-        state.options = Arc::new(Options { authors: authors.to_vec(), class: *class, ..Options::default() });
-        let tex = &document::sources(&state)[0].1;
+        let options = Arc::new(Options { authors: authors.to_vec(), class: *class, ..Options::default() });
+        let tex = &sources(&state.invented(|facts| facts.options = options))[0].1;
         assert!(
             tex.contains("Nothing is supported yet") && tex.contains("Attempt 1: not sound") && !tex.contains("73.21")
         );
@@ -159,5 +169,5 @@ fn references_keep_their_accents_and_capitals() {
         "{bib}"
     );
     assert_eq!(bib.matches('{').count(), bib.matches('}').count());
-    compile_body(&bibliography::environment(&[&source]));
+    compile_body(&bibliography::environment(&[(&source, reference(&source.record))]));
 }

@@ -2,66 +2,54 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    bibliography, defaults,
-    writer::{Writer, standalone},
-};
+use super::text::line;
 use crate::{
     evidence,
+    paper::document::{
+        self, Resolver,
+        defaults::{self, printable, used_runs},
+        references,
+    },
     study::{
         markup::escape::{code, literal},
-        record::{Attempt, Claim, ClaimId, Experiment, Params, Source},
+        record::*,
         state::{State, SupportedClaim},
     },
     text::{clip, counted, join, pattern},
 };
 
+fn standalone(text: &str) -> String {
+    line(&document::standalone(text))
+}
+
 const PASSAGE_BYTES: usize = 2500;
 
-pub fn appendices(writer: &mut Writer) -> String {
-    let state = writer.state;
+pub fn appendices(resolver: &mut Resolver) -> String {
+    let state = resolver.state;
     let parts = [
-        ("Claims and their evidence", claims(writer), defaults::NOTHING_SUPPORTED),
-        ("Sources read", sources(writer), "No source has been read."),
+        ("Claims and their evidence", claims(resolver), defaults::NOTHING_SUPPORTED),
+        ("Sources read", sources(resolver), "No source has been read."),
         ("Experiments and all attempts", experiments(state), "No experiment has been designed."),
     ];
     let parts = parts.map(|(heading, text, nothing)| {
         format!("\\section{{{heading}}}\n\n{}\n\n", if text.is_empty() { nothing } else { text.trim_end() })
     });
-    let question = format!("The research question was: {}\n\n", defaults::question(state));
+    let question = format!("The research question was: {}\n\n", line(&defaults::question(state)));
     format!("\\clearfloats\n\\appendix\n\\small\n\n{}", parts.concat().replacen("\n\n", &format!("\n\n{question}"), 1))
-}
-
-/// The sound runs that supported claims rest on. Nothing that a model wrote about another run is printed.
-pub fn used_runs(state: &State) -> Vec<(&Experiment, &Attempt)> {
-    let used: BTreeSet<_> = SupportedClaim::all(state).iter().flat_map(|claim| claim.experiments.clone()).collect();
-    let experiments = used.iter().filter_map(|id| state.experiments.get(id));
-    experiments.filter_map(|experiment| Some((&**experiment, experiment.sound()?))).collect()
-}
-
-/// The ID and, if it may be printed, the title of an experiment among `used_runs`.
-pub fn described(state: &State, experiment: &Experiment) -> String {
-    match printable(&experiment.title, state) {
-        Some(title) => format!("{} ({})", experiment.id, standalone(title)),
-        None => experiment.id.to_string(),
-    }
-}
-
-fn printable<'a>(text: &'a str, state: &State) -> Option<&'a str> {
-    Some(text).filter(|text| !text.trim().is_empty() && text.len() <= 400 && evidence::is_printable(text, state))
 }
 
 fn detail(tex: &str) -> String {
     format!("\\detail{{{tex}}}\n")
 }
 
-fn claims(writer: &mut Writer) -> String {
-    let state = writer.state;
+fn claims(resolver: &mut Resolver) -> String {
+    let state = resolver.state;
     let (mut tex, mut shown) = (String::new(), BTreeMap::new());
     for claim in SupportedClaim::all(state) {
-        tex += &format!("\\entry{{{0}}} {1} % {0}\n", claim.id, writer.prose(&format!("{{{{{}}}}}", claim.id)));
+        tex += &format!("\\entry{{{0}}} {1} % {0}\n", claim.id, line(&resolver.claim(claim)));
         for passage in &claim.passages {
-            let (citation, words) = (writer.citation(&[passage.source]), literal(&clip(&passage.text, PASSAGE_BYTES)));
+            let (citation, words) =
+                (format!(r"\cite{{{}}}", passage.source), literal(&clip(&passage.text, PASSAGE_BYTES)));
             tex += &detail(&format!("Source~{citation}, {}: ``{words}''", passage.place()));
         }
         tex += &measurements(state, &claim, &mut shown);
@@ -100,9 +88,9 @@ fn measurements(state: &State, claim: &Claim, shown: &mut BTreeMap<String, Claim
     tex
 }
 
-fn sources(writer: &mut Writer) -> String {
-    let state = writer.state;
-    let (cited, claims) = (writer.cited.clone(), SupportedClaim::all(state));
+fn sources(resolver: &Resolver) -> String {
+    let state = resolver.state;
+    let (cited, claims) = (resolver.cited.clone(), SupportedClaim::all(state));
     let is_listed = |source: &&Source| !source.pages_read.is_empty() && !cited.contains(&source.id);
     let uncited = state.sources.values().map(|source| &**source).filter(is_listed);
     let listed: Vec<&Source> =
@@ -110,9 +98,9 @@ fn sources(writer: &mut Writer) -> String {
     let mut tex = String::new();
     for source in &listed {
         let name = if cited.contains(&source.id) {
-            format!("{}~{}.", bibliography::title(&source.record), writer.citation(&[source.id]))
+            format!(r"{}~\cite{{{}}}.", line(&references::title(&source.record)), source.id)
         } else {
-            format!("{} Not cited.", bibliography::reference(&source.record))
+            format!("{} Not cited.", line(&references::reference(&source.record)))
         };
         let quoted = claims.iter().flat_map(|claim| &claim.passages).filter(|passage| passage.source == source.id);
         let unread: BTreeSet<u32> =

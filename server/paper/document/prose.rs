@@ -1,0 +1,251 @@
+//! Resolves marked-up prose: placeholders, claims, citations and references.
+
+use std::collections::BTreeMap;
+
+use super::{
+    line::Line,
+    text::{Citation, Float, Formula, Numbered, Part, Reference, Text},
+};
+use crate::{
+    evidence::{self, Cell, Filled},
+    study::{
+        markup::{self, Piece},
+        record::*,
+        state::{AcceptedBlock, State, SupportedClaim},
+    },
+    text::{join, one_line, pattern},
+};
+
+/// Text that may hold math but refers to nothing, such as the user's question.
+pub fn standalone(text: &str) -> Text {
+    let mut line = Line::default();
+    let mut pieces = markup::parse_with_places(text);
+    // `[C1, S2]` is two pieces in one place.
+    pieces.dedup_by_key(|(place, _)| place.start);
+    for (place, piece) in pieces {
+        match piece {
+            Piece::Math(math) => line.part(Part::Math(Formula::plain(math))),
+            Piece::Claim(id) => line.words(&id.to_string()),
+            _ => line.words(&text[place]),
+        }
+    }
+    line.finish()
+}
+
+#[derive(Clone)]
+pub struct Resolver<'a> {
+    pub state: &'a State,
+    /// In the order of their first citation.
+    pub cited: Vec<SourceId>,
+    /// The figures, equations and tables of the paper, in order, and the last of them under each anchor.
+    numbered: BTreeMap<BlockId, Numbered>,
+    anchors: BTreeMap<String, Numbered>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(state: &'a State) -> Self {
+        let mut resolver = Self { state, cited: Vec::new(), numbered: BTreeMap::new(), anchors: BTreeMap::new() };
+        let mut counts = [0; 3];
+        for block in AcceptedBlock::all(state) {
+            let kind = match block.content {
+                Content::Figure { .. } => Float::Figure,
+                Content::Equation { .. } => Float::Equation,
+                Content::Table { .. } => Float::Table,
+                _ => continue,
+            };
+            counts[kind as usize] += 1;
+            let numbered = Numbered { kind, block: block.id, number: counts[kind as usize] };
+            resolver.numbered.insert(block.id, numbered);
+            resolver.anchors.extend(block.content.anchor().map(|anchor| (anchor, numbered)));
+        }
+        resolver
+    }
+
+    pub fn numbered(&self, block: BlockId) -> Option<Numbered> {
+        self.numbered.get(&block).copied()
+    }
+
+    pub fn prose(&mut self, text: &str) -> Text {
+        let mut line = Line::default();
+        let mut pieces = markup::parse(text).into_iter().peekable();
+        while let Some(piece) = pieces.next() {
+            match (piece, pieces.peek()) {
+                // `[C7, S2]` cites S2 alone, for a sentence that uses only that part of the claim.
+                (Piece::Cite(claims), Some(Piece::Source(sources))) if self.narrows(&claims, sources) => {
+                    self.cite(sources, &mut line);
+                    claims.into_iter().for_each(|id| line.rests_on(id));
+                }
+                (Piece::Claim(id), _) => {
+                    let Some(claim) = SupportedClaim::get(self.state, id) else { continue };
+                    self.sentence(&claim, &mut line);
+                    self.cite(&claim.sources(), &mut line);
+                    line.rests_on(id);
+                    // Citations that follow the claim belong before its full stop.
+                    let mut gap = false;
+                    while let Some(next) = pieces.next_if(is_citation_or_space) {
+                        gap = matches!(next, Piece::Text(_));
+                        self.piece(next, &mut line);
+                    }
+                    let continued = pattern!(r"^\s*[.,;:)\p{Ll}]");
+                    let goes_on = matches!(pieces.peek(), Some(Piece::Text(next)) if continued.is_match(next));
+                    if !goes_on && !claim.filled.trim_end().ends_with(['?', '!']) {
+                        line.trim();
+                        line.words(if gap { ". " } else { "." });
+                    }
+                }
+                (piece, _) => self.piece(piece, &mut line),
+            }
+        }
+        line.finish()
+    }
+
+    /// A supported claim as a sentence of its own, with its citation.
+    pub fn claim(&mut self, claim: SupportedClaim) -> Text {
+        self.prose(&format!("{{{{{}}}}}", claim.id))
+    }
+
+    /// Any claim's sentence as it would print, without its citation.
+    pub fn preview_claim(&mut self, claim: &Claim) -> Text {
+        let mut line = Line::default();
+        self.sentence(claim, &mut line);
+        line.finish().stopped()
+    }
+
+    /// The heading, and then the cells.
+    pub fn column(&mut self, column: &Column) -> Vec<Text> {
+        let mut texts = vec![self.prose(&column.heading)];
+        for cell in evidence::table_cells(column, self.state) {
+            texts.push(match cell {
+                Cell::Written(text) => self.prose(text),
+                Cell::Value(filled) => {
+                    let mut line = Line::default();
+                    line.filled(&filled.text, filled.numbers);
+                    line.finish()
+                }
+            });
+        }
+        texts
+    }
+
+    pub fn formula(&self, source: &str) -> Formula {
+        let mut formula = Formula::plain(source);
+        for (place, _) in evidence::placeholders(source) {
+            let filled = Filled::of(&source[place.clone()], self.state);
+            formula.numbers.extend(filled.numbers.into_iter().map(|(_, origin)| origin));
+            formula.values.push((source[place].to_owned(), filled.text));
+        }
+        formula
+    }
+
+    /// Of those of the sources that exist, if any does.
+    pub fn citation(&mut self, sources: &[SourceId]) -> Option<Citation> {
+        let mut known: Vec<SourceId> =
+            sources.iter().copied().filter(|id| self.state.sources.contains_key(id)).collect();
+        known.sort();
+        known.dedup();
+        let mut numbered = Vec::new();
+        for id in known {
+            let place = self.cited.iter().position(|cited| *cited == id).unwrap_or(self.cited.len());
+            if place == self.cited.len() {
+                self.cited.push(id);
+            }
+            numbered.push((id, place + 1));
+        }
+        (!numbered.is_empty()).then_some(Citation { sources: numbered, is_tied: false })
+    }
+
+    /// The sentence that was audited, which is its text filled in and then the range that it holds for, less its stop.
+    fn sentence(&mut self, claim: &Claim, line: &mut Line) {
+        let again = Filled::of(&one_line(&claim.offer.text), self.state);
+        let numbers =
+            if claim.filled.starts_with(again.text.trim_end_matches('.')) { again.numbers } else { Vec::new() };
+        let sentence = claim.filled.trim_end();
+        for (place, piece) in markup::parse_with_places(sentence.strip_suffix('.').unwrap_or(sentence)) {
+            let inside =
+                numbers.iter().filter(|(number, _)| place.start <= number.start && number.end <= place.end).cloned();
+            match piece {
+                Piece::Text(words) => line.filled(
+                    &words,
+                    inside.map(|(number, origin)| (number.start - place.start..number.end - place.start, origin)),
+                ),
+                Piece::Math(math) => line.part(Part::Math(Formula {
+                    numbers: inside.map(|(_, origin)| origin).collect(),
+                    ..Formula::plain(math)
+                })),
+                other => self.piece(other, line),
+            }
+        }
+    }
+
+    fn piece(&mut self, piece: Piece, line: &mut Line) {
+        match piece {
+            Piece::Text(text) => {
+                let filled = Filled::of(&text, self.state);
+                line.filled(&filled.text, filled.numbers);
+            }
+            Piece::Math(math) => line.part(Part::Math(self.formula(&math))),
+            Piece::Source(ids) => self.cite(&ids, line),
+            Piece::Cite(ids) => self.cite_claims(&ids, line),
+            Piece::Claim(_) => {}
+            Piece::Anchor(anchor) => self.refer(&anchor, line),
+        }
+    }
+
+    fn sources_of(&self, claims: &[ClaimId]) -> Vec<SourceId> {
+        claims.iter().filter_map(|id| SupportedClaim::get(self.state, *id)).flat_map(|claim| claim.sources()).collect()
+    }
+
+    fn narrows(&self, claims: &[ClaimId], sources: &[SourceId]) -> bool {
+        let quoted = self.sources_of(claims);
+        sources.iter().all(|id| quoted.contains(id))
+    }
+
+    fn cite_claims(&mut self, ids: &[ClaimId], line: &mut Line) {
+        let sources = self.sources_of(ids);
+        // "As shown by [C7]" needs its noun even when there is no source to cite.
+        if sources.is_empty() && pattern!(r"(?i)\b(?:in|by|see|of|from)\s+$").is_match(&line.text) {
+            line.words(&format!("claim {}", join(ids, " and ")));
+        } else {
+            self.cite(&sources, line);
+        }
+        ids.iter().for_each(|id| line.rests_on(*id));
+    }
+
+    /// A citation that follows another merges with it.
+    fn cite(&mut self, sources: &[SourceId], line: &mut Line) {
+        line.trim();
+        let mut sources = sources.to_vec();
+        if let Some(Part::Citation(earlier)) = line.take_last(|part| matches!(part, Part::Citation(_))) {
+            sources.extend(earlier.sources.iter().map(|(id, _)| *id));
+        }
+        if let Some(citation) = self.citation(&sources) {
+            line.part(Part::Citation(Citation {
+                is_tied: !line.text.is_empty() && !line.text.ends_with('('),
+                ..citation
+            }));
+        }
+    }
+
+    fn refer(&self, anchor: &str, line: &mut Line) {
+        // Authors often write the noun too.
+        if let Some(noun) = pattern!(r"(?i)\b(?:fig\.|figure|eq\.|equation|table)\s+$").find(&line.text) {
+            let start = noun.start();
+            line.text.truncate(start);
+        }
+        let opens_sentence = line.text.trim_end().is_empty() || line.text.trim_end().ends_with(['.', '?', '!']);
+        let (short, long) = match anchor.split(':').next() {
+            Some("fig") => ("Fig.", "Figure"),
+            Some("eq") => ("Eq.", "Equation"),
+            _ => ("Table", "Table"),
+        };
+        let noun = if opens_sentence { long } else { short };
+        line.part(Part::Reference(Reference { noun, target: self.anchors.get(anchor).copied() }));
+    }
+}
+
+fn is_citation_or_space(piece: &Piece) -> bool {
+    match piece {
+        Piece::Text(text) => text.trim().is_empty(),
+        other => matches!(other, Piece::Cite(_) | Piece::Source(_)),
+    }
+}

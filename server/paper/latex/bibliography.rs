@@ -1,0 +1,54 @@
+//! The list of references, and the same as BibTeX.
+
+use super::text::line;
+use crate::{
+    paper::document::{
+        Text,
+        references::{note, title, url_safe},
+    },
+    study::{markup::escape::literal, record::Source},
+    text::{join, pattern},
+};
+
+/// A ready list, so that no bibtex run is needed.
+pub fn environment(sources: &[(&Source, Text)]) -> String {
+    if sources.is_empty() {
+        return String::new();
+    }
+    let items = sources.iter().map(|(source, text)| format!("\\bibitem{{{}}} {}\n", source.id, line(text)));
+    format!("\\begin{{thebibliography}}{{{}}}\n\\small\n{}\\end{{thebibliography}}\n\n", sources.len(), join(items, ""))
+}
+
+pub fn bibtex(sources: &[&Source]) -> String {
+    let entry = |source: &&Source| {
+        let record = &source.record;
+        let fields = [
+            ("author", Some(join(record.authors.iter().map(|name| bibtex_name(name)), " and "))),
+            // The inner braces keep the title's capitals in every style.
+            ("title", Some(format!("{{{}}}", line(&title(record))))),
+            ("journal", record.venue.as_deref().map(literal)),
+            ("volume", record.volume.as_deref().map(literal)),
+            ("pages", record.page_range.as_deref().map(pages)),
+            ("year", record.year.map(|year| year.to_string())),
+            ("doi", record.doi.as_deref().map(url_safe)),
+            ("eprint", record.arxiv_id.as_deref().map(url_safe)),
+            ("archiveprefix", record.arxiv_id.as_ref().map(|_| "arXiv".to_owned())),
+            ("note", note(record).map(str::to_owned)),
+        ];
+        let line = |(name, value): (&str, Option<String>)| {
+            value.filter(|value| !value.is_empty()).map(|value| format!("  {name} = {{{value}}},\n"))
+        };
+        let kind = if record.venue.is_some() { "article" } else { "misc" };
+        format!("@{kind}{{{},\n{}}}\n\n", source.id, join(fields.into_iter().filter_map(line), ""))
+    };
+    format!("% The sources that main.tex cites.\n\n{}", join(sources.iter().map(entry), ""))
+}
+
+fn pages(range: &str) -> String {
+    join(pattern!(r"\s*[-–—]+\s*").split(range).map(literal), "--")
+}
+
+fn bibtex_name(name: &str) -> String {
+    let is_one_body = name.matches(',').count() > 1 || name.to_lowercase().contains(" and ");
+    if is_one_body { format!("{{{}}}", literal(name)) } else { literal(name) }
+}
