@@ -2,7 +2,9 @@
 
 import json
 import time
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -112,7 +114,7 @@ def test_passing_failures_are_tried_again(warrant: Workspace, model: ScriptedMod
 def test_retries_are_bounded_and_the_project_resumes(warrant: Workspace, model: ScriptedModel) -> None:
     model.on("planner", Failure(503, "Overloaded.", AT_ONCE))
     project = warrant.new()
-    status = project.run(code=1)
+    status = project.do("run", "--no-wait", code=1)
     assert status["status"] == "failed" and "Overloaded" in status["reason"] and len(model.turns) <= 10
     model.rules.clear()
     assert project.run(1)["stage"] == 1
@@ -232,3 +234,32 @@ def test_the_real_claude_cli_serves_as_a_model(
     children = descendants(running.pid)
     running.kill()
     wait_for(lambda: have_ended(children), "claude to end with its parent", 10)
+
+
+def blocks_of(turn: Turn) -> list[dict[str, Any]]:
+    """In the order in which the cache reads them."""
+    contents = [turn.body["system"], *(message["content"] for message in turn.messages)]
+    return [block for content in contents for block in ([{"text": content}] if isinstance(content, str) else content)]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["claude-opus-5-5", "claude-haiku-4-5"])
+def test_the_real_claude_cli_sends_the_history_as_a_cached_prefix(
+    warrant: Workspace, model: ScriptedModel, request: pytest.FixtureRequest, tmp_path: Path, name: str
+) -> None:
+    if not namespace.enter(request, tmp_path):
+        return
+    warrant.env |= claude_settings(model) | {"WARRANT_MODEL": f"claude-cli/{name}"}
+    model.upcoming = [
+        Reply(text=action(made), thinking="The gap may matter.")
+        for made in (QUESTION, call("show", what="plan"), finish())
+    ]
+    project = warrant.new()
+    assert project.run(1)["wasted_stages"] == 0 and len(model.turns) == 3
+    for earlier, later in pairwise(map(blocks_of, model.turns)):
+        marks = [at for at, block in enumerate(earlier) if "cache_control" in block]
+        end = max(at for at, block in enumerate(earlier) if block.get("text", "").startswith("<user>"))
+        assert end in marks and len(marks) <= 4
+        assert {earlier[at]["cache_control"].get("ttl", "5m") for at in marks} == {"5m"}
+        assert [block["text"] for block in earlier[: end + 1]] == [block["text"] for block in later[: end + 1]]
+    assert "The gap may matter." in warrant.serve().get(f"/projects/{project}/stages/1").text

@@ -1,6 +1,7 @@
 """Searching, identifying and downloading papers, against providers on loopback."""
 
 import json
+import time
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import pytest
 
 from support.literature import FORMATS, Literature, Paper, feed, setting
-from support.mock_http import Answer, MockServer, as_json
+from support.mock_http import Answer, Asked, MockServer, as_json
 from support.model import ScriptedModel
 from support.pdf import make_pdf
 from support.replies import call, finish
@@ -89,6 +90,19 @@ def test_a_spuriously_empty_page_is_asked_for_again(warrant: Workspace, literatu
     server.answer = lambda asked: feed("", total=1) if len(server.asked) == 1 else usual(asked)
     assert titles(search(warrant, "slab", only="arxiv")) == [SLAB.title]
     assert server.asked[1].at - server.asked[0].at > 2.9
+
+
+def test_a_slow_provider_is_waited_for(warrant: Workspace, literature: Literature) -> None:
+    server = literature.servers["arxiv"]
+    usual = server.answer
+
+    def slowly(asked: Asked) -> Answer:
+        time.sleep(9)
+        return usual(asked)
+
+    server.answer = slowly
+    found = search(warrant, "slab")
+    assert not found["errors"] and found["results"][0]["arxiv_id"] == SLAB.arxiv_id and len(server.asked) == 1
 
 
 def test_recent_or_canonical_work_is_preferred_on_request(warrant: Workspace, literature: Literature) -> None:

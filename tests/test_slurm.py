@@ -1,4 +1,4 @@
-"""Experiments through a real Slurm of one node, which these tests start on loopback and end again."""
+"""Experiments through Slurm: a stand-in for its faults, and a real one of one node, started on loopback."""
 
 import getpass
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from support import stand_in_slurm
 from support.model import ScriptedModel
 from support.replies import call, finish
 from support.slab import LINE, NOTE, assign, claim, codes, experiment, experiment_files, play, said, script
@@ -23,6 +24,7 @@ PROGRAMS = ["munged", "slurmctld", "slurmd", "sbatch"]
 IS_INSTALLED = all(shutil.which(program, path=PATH) for program in PROGRAMS)
 SQUARE = 'report(y=params["x"] ** 2)'
 SLOW = f"import time; time.sleep(200); {SQUARE}"
+FATED = stand_in_slurm.AWAIT_FATE + SQUARE
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
@@ -109,6 +111,40 @@ def test_a_machine_without_slurm_is_told_so(warrant: Workspace) -> None:
     project, settings = warrant.new(), {"WARRANT_EXECUTOR": "slurm", "PATH": str(warrant.root)}
     answer = project.do("experiment", *experiment_files(project, SQUARE, LINE), code=1, env=settings)
     assert "sbatch" in str(answer) and "WARRANT_EXECUTOR" in str(answer)
+
+
+@pytest.mark.parametrize("fate", ["PREEMPTED", "NODE_FAIL"])
+def test_a_run_that_the_cluster_loses_is_submitted_again_and_uses_no_attempt(warrant: Workspace, fate: str) -> None:
+    warrant.env |= stand_in_slurm.install(warrant.root / "slurm", fate)
+    project = warrant.new()
+    answer = experiment(project, FATED, LINE, sweep={"x": [1, 2]})
+    assert answer["sound"] and answer["measurements"]["y"]["value"] == [1, 4]
+    assert [path.name for path in (project.folder / "experiments/E1/runs").iterdir()] == ["1"]
+    assert [array["states"] for array in stand_in_slurm.arrays(warrant.root / "slurm")[:2]] == [
+        [fate, "COMPLETED"],
+        ["COMPLETED"],
+    ]
+
+
+def test_an_array_is_split_to_the_sites_limit(warrant: Workspace) -> None:
+    warrant.env |= stand_in_slurm.install(warrant.root / "slurm")
+    answer = experiment(warrant.new(), FATED, LINE, sweep={"x": [1, 2, 3, 4, 5, 6]})
+    assert answer["measurements"]["y"]["value"] == [1, 4, 9, 16, 25, 36]
+
+
+def test_a_job_that_fails_before_its_script_shows_slurms_log(warrant: Workspace) -> None:
+    warrant.env |= stand_in_slurm.install(warrant.root / "slurm", "FAILED")
+    project = warrant.new()
+    assert stand_in_slurm.NODE_LOG in str(project.do("experiment", *experiment_files(project, FATED, LINE), code=1))
+
+
+def test_the_lab_shows_why_a_job_is_pending(warrant: Workspace) -> None:
+    warrant.env |= stand_in_slurm.install(warrant.root / "slurm", "PENDING")
+    project, lab = warrant.new(), warrant.serve()
+    process = warrant.spawn("experiment", project, *experiment_files(project, FATED, LINE))
+    wait_for(lambda: "QOSMaxJobsPerUserLimit" in lab.get(f"/projects/{project}").text, "the reason", 30)
+    stand_in_slurm.release(warrant.root / "slurm")
+    assert process.wait(60) == 0
 
 
 @needs_slurm

@@ -17,8 +17,12 @@ from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from .replies import Answer, Call, Failure, Reply, Silence, call, finish
-from .wire import PROTOCOLS
+from .replies import Answer, Call, Failure, KeepAlives, Reply, Silence, Stream, call, finish
+from .wire import PROTOCOLS, stream
+
+OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+PROVIDERS = ["anthropic", "openai", "compat"]
+"""One for each protocol."""
 
 
 def text_of(content: Any) -> str:
@@ -68,6 +72,17 @@ class Turn:
         return {tool.get("name"): tool.get("parameters") or tool.get("input_schema") for tool in tools}
 
     @property
+    def room(self) -> int:
+        """The most tokens that the reply may have."""
+        return int(next(self.body[name] for name in OUTPUT_LIMITS if name in self.body))
+
+    @property
+    def effort(self) -> str | None:
+        holder = self.body.get("output_config") or self.body.get("reasoning") or {}
+        effort: str | None = holder.get("effort") or self.body.get("reasoning_effort")
+        return effort
+
+    @property
     def is_own(self) -> list[bool]:
         return [each.get("role") == "assistant" or each.get("type") == "function_call" for each in self.messages]
 
@@ -110,6 +125,10 @@ class ScriptedModel:
         """Answers for the next requests, one each, before any rule."""
         self.rules: list[tuple[str, str, tuple[Step, ...]]] = []
         self.faults: list[str] = []
+        self.pages: dict[str, Any] = {}
+        """What a GET of each path answers, where that is not the list of one model."""
+        self.root = "/"
+        """Every path that does not begin so is not found."""
         self.closed = threading.Event()
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (Handler,), {"model": self}))
         self.origin = f"http://127.0.0.1:{self.server.server_port}"
@@ -168,21 +187,38 @@ class Handler(BaseHTTPRequestHandler):
         self.close_connection |= not whole
 
     def do_GET(self) -> None:
-        self.send(200, json.dumps({"data": [{"id": "scripted"}], "models": []}))
+        path = self.path.split("?")[0]
+        page = self.model.pages.get(path, {"data": [{"id": "scripted"}], "models": []})
+        if not path.startswith(self.model.root):
+            return self.send(404, "{}")
+        return self.send(200, json.dumps(page))
+
+    def keep_alive(self) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        self.close_connection = True
+        while not self.model.closed.wait(0.05):
+            self.wfile.write(b": keep-alive\n\n")
 
     def do_POST(self) -> None:
         size = int(self.headers.get("Content-Length", 0))
         body = self.rfile.read(size)
         encode = PROTOCOLS.get(self.path.split("?")[0].rsplit("/", 1)[-1])
-        if encode is None or len(body) < size:
+        if encode is None or len(body) < size or not self.path.startswith(self.model.root):
             return self.send(404, "{}")
         turn = Turn(self.path, {name.lower(): value for name, value in self.headers.items()}, json.loads(body), size)
         answer = self.model.answer(turn)
         if isinstance(answer, Silence):
             self.close_connection = self.model.closed.wait()
             return None
+        if isinstance(answer, KeepAlives):
+            return self.keep_alive()
+        if isinstance(answer, Stream):
+            return self.send(200, stream(answer.events), {"Content-Type": "text/event-stream"})
         if isinstance(answer, Failure):
-            return self.send(answer.status, json.dumps({"error": {"message": answer.message}}), answer.headers)
+            error = {"message": answer.message} | answer.details
+            return self.send(answer.status, json.dumps({"error": error}), answer.headers)
         reply = answer if isinstance(answer, Reply) else Reply([answer] if isinstance(answer, Call) else answer)
         tokens = size // 4 if reply.input_tokens is None else reply.input_tokens
         return self.send(200, encode(reply, tokens, turn.step), {"Content-Type": "text/event-stream"}, not reply.broken)

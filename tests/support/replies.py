@@ -28,6 +28,10 @@ class Reply:
     """By default a quarter of the request's bytes."""
     cached_tokens: int = 0
     output_tokens: int = 20
+    thinking: str = ""
+    """The summary of its thinking, which comes first."""
+    refusal: str = ""
+    """The explanation with which it refuses."""
 
 
 @dataclass
@@ -35,13 +39,26 @@ class Failure:
     status: int
     message: str = "The scripted model fails."
     headers: dict[str, str] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+    """Further fields of the error, such as its `code`."""
+
+
+@dataclass
+class Stream:
+    """These events under status 200, and then a clean end."""
+
+    events: list[dict[str, Any]]
 
 
 class Silence:
     """Accepts the request and never answers."""
 
 
-Answer = Call | list[Call] | Reply | Failure | Silence
+class KeepAlives:
+    """Begins a stream, and sends nothing but comments."""
+
+
+Answer = Call | list[Call] | Reply | Failure | Stream | Silence | KeepAlives
 
 
 def call(tool: str, /, **arguments: Any) -> Call:

@@ -17,6 +17,7 @@ def halves(text: str) -> list[str]:
 
 def chat(reply: Reply, tokens: int, turn: int) -> str:
     deltas: list[dict[str, Any]] = [{"role": "assistant", "content": reply.text}]
+    deltas += [{name: text} for name, text in (("reasoning", reply.thinking), ("refusal", reply.refusal)) if text]
     for index, made in enumerate(reply.calls):
         opening = {"index": index, "id": f"call_{turn}_{index}", "type": "function", "function": {"name": made.name}}
         parts = [{"index": index, "function": {"arguments": half}} for half in halves(made.text)]
@@ -37,6 +38,10 @@ def anthropic(reply: Reply, tokens: int, turn: int) -> str:
     message = {"id": f"msg_{turn}", "type": "message", "role": "assistant", "model": "scripted", "content": []}
     events: list[dict[str, Any]] = [{"type": "message_start", "message": message | {"usage": usage}}]
     blocks: list[tuple[dict[str, Any], list[dict[str, str]]]] = []
+    if reply.thinking:
+        thought = [{"type": "thinking_delta", "thinking": half} for half in halves(reply.thinking)]
+        signature = {"type": "signature_delta", "signature": f"sealed_{turn}"}
+        blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, [*thought, signature]))
     if reply.text:
         blocks.append(({"type": "text", "text": ""}, [{"type": "text_delta", "text": reply.text}]))
     for index, made in enumerate(reply.calls):
@@ -47,15 +52,27 @@ def anthropic(reply: Reply, tokens: int, turn: int) -> str:
         events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
         events.append({"type": "content_block_stop", "index": index})
     reason = "max_tokens" if reply.cut_off else "tool_use" if reply.calls else "end_turn"
-    ending = {"type": "message_delta", "delta": {"stop_reason": reason}}
+    stop: dict[str, Any] = {"stop_reason": reason}
+    if reply.refusal:
+        details = {"type": "refusal", "category": "bio", "explanation": reply.refusal}
+        stop = {"stop_reason": "refusal", "stop_details": details}
+    ending = {"type": "message_delta", "delta": stop}
     return stream([*events, ending | {"usage": {"output_tokens": reply.output_tokens}}, {"type": "message_stop"}])
 
 
 def responses(reply: Reply, tokens: int, turn: int) -> str:
     items: list[dict[str, Any]] = []
-    if reply.text:
+    if reply.thinking:
+        summary = [{"type": "summary_text", "text": reply.thinking}]
+        items.append(
+            {"type": "reasoning", "id": f"rs_{turn}", "summary": summary, "encrypted_content": f"sealed_{turn}"}
+        )
+    message = {"type": "message", "id": f"msg_{turn}", "role": "assistant", "status": "completed"}
+    if reply.refusal:
+        items.append(message | {"content": [{"type": "refusal", "refusal": reply.refusal}]})
+    elif reply.text:
         content = [{"type": "output_text", "text": reply.text, "annotations": []}]
-        items.append({"type": "message", "id": f"msg_{turn}", "role": "assistant", "content": content})
+        items.append(message | {"content": content, "phase": "commentary" if reply.calls else "final_answer"})
     for index, made in enumerate(reply.calls):
         ids = {"id": f"fc_{turn}_{index}", "call_id": f"call_{turn}_{index}"}
         items.append({"type": "function_call", "name": made.name, "arguments": made.text} | ids)
