@@ -14,11 +14,13 @@ from pathlib import Path
 
 import pytest
 
-from support import namespace, study
+from support import investigator, namespace, study
+from support.invariants import assert_each_reply_was_used_once, assert_sound
 from support.lab import Lab
-from support.model import ScriptedModel, agreeable
+from support.model import ScriptedModel, Turn, agreeable
 from support.processes import descendants, have_ended
-from support.replies import Failure, Silence, call, finish
+from support.replies import Answer, Failure, Silence, call, finish
+from support.slab import claim
 from support.waiting import wait_for
 from support.workspace import Project, Workspace
 
@@ -92,6 +94,72 @@ def test_kills_at_random_moments_lose_and_double_nothing(warrant: Workspace, mod
     assert len(model.turns) <= charged <= len(model.turns) + kills
 
 
+@pytest.mark.parametrize("kills", [5, pytest.param(200, marks=pytest.mark.long)])
+def test_kills_with_eight_lanes_lose_nothing_and_buy_no_recorded_call_twice(
+    warrant: Workspace, model: ScriptedModel, kills: int
+) -> None:
+    chance, delays, papers, experiments = random.Random(kills), random.Random(0), 10, 3
+
+    def in_a_while(turn: Turn) -> Answer:
+        time.sleep(delays.expovariate(30))
+        return investigator.reply(turn)
+
+    model.otherwise = in_a_while
+    projects: list[Project] = []
+    for _ in range(kills):
+        if not projects or projects[-1].status()["status"] == "complete":
+            projects.append(investigator.new_study(warrant, papers, experiments))
+        project = projects[-1]
+        goal, running = len(project.rows()) + chance.randint(1, 20), warrant.spawn("run", project)
+        wait_for(lambda: len(project.rows()) >= goal or running.poll() is not None)  # noqa: B023
+        time.sleep(chance.expovariate(50))
+        committed, children = project.rows(), descendants(running.pid)
+        running.kill()
+        running.wait()
+        wait_for(lambda: have_ended(children), f"the children {children} to end", 5)  # noqa: B023
+        assert project.status()["status"] in ("running", "complete"), warrant.errors(running)
+        assert project.rows()[: len(committed)] == committed
+    for project in projects:
+        wanted = {"status": "complete", "supported_claims": papers + experiments, "wasted_stages": 0}
+        assert project.run().items() >= wanted.items()
+        assert_sound(project)
+        assert_each_reply_was_used_once(project)
+        made = [len(project.changes(kind)) for kind in ("note", "designed", "attempt")]
+        assert made == [papers, experiments, experiments]
+    charges = [charge for project in projects for charge in project.events("model_call")]
+    cut = sum(not charge["reply"] for charge in charges)
+    print(f"{len(projects)} projects, {len(model.turns)} calls, {len(charges)} charged, {cut} of them cut off")
+    assert len(model.turns) <= len(charges) and 0 < cut <= 8 * kills
+
+
+@pytest.mark.parametrize("lanes_after", [8, 1])
+def test_a_killed_stage_keeps_its_ids_and_replies_whatever_is_committed_meanwhile(
+    warrant: Workspace, model: ScriptedModel, lanes_after: int
+) -> None:
+    project = investigator.new_study(warrant, papers=0)
+    project.attach("report.txt", investigator.paper(0))
+    study.plan(project, "(analyst) Claim from S1.")
+    offer, look = investigator.claim_from("S1", investigator.finding(0)), call("show", id="C1")
+    model.on("analyst", offer, look, Silence())
+    model.on("deep-reader", Silence())
+    running = warrant.spawn("run", project)
+    wait_for(lambda: len(model.of("analyst")) == 3)
+    running.kill()
+    running.wait()
+    assert claim(project, "A coating lowers emission.", quote=investigator.finding(0))["id"] == "C2"
+    project.attach("other.txt", investigator.paper(1))
+    project.do("note", "Mind the rim.")
+    project.do("set", "--parallel-stages", lanes_after)
+    model.on("analyst", finish())
+    model.on("analyst", offer, look, finish(), task="Claim from S1.")
+    model.on("deep-reader", finish())
+    project.run(5)
+    assert [turn.step for turn in model.of("analyst") if turn.task == "Claim from S1."] == [0, 1, 2, 2]
+    assert [(each["id"], each["stage"] is None) for each in project.do("claims")] == [("C1", False), ("C2", True)]
+    assert any("Mind the rim." in turn.brief for turn in model.turns)
+    assert_sound(project)
+
+
 def test_a_killed_stage_reuses_its_replies_and_pays_for_the_cut_call(warrant: Workspace, model: ScriptedModel) -> None:
     model.upcoming = [call("record_question", question="Does the gap matter?"), Silence()]
     project = warrant.new()
@@ -155,7 +223,7 @@ def test_a_project_whose_paper_was_deleted_still_closes(warrant: Workspace, mode
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "named"), [('"format":1', '"format":2', "newer"), ('"row":3,', '"row":33,', "line 4")]
+    ("old", "new", "named"), [('"format":1', '"format":3', "newer"), ('"row":3,', '"row":33,', "line 4")]
 )
 def test_a_newer_or_damaged_ledger_is_refused_untouched(
     warrant: Workspace, model: ScriptedModel, old: str, new: str, named: str

@@ -15,12 +15,13 @@ from support.workspace import BINARY, ROOT
 from .bench import Bench
 from .crowd import crowd
 from .figure import Figure
+from .lanes import lanes
 from .library import attach, search
 from .loop import disk, loop, opening
 from .pages import pages
 
 PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
-    part.__name__: part for part in (loop, disk, opening, pages, crowd, attach, search)
+    part.__name__: part for part in (loop, lanes, disk, opening, pages, crowd, attach, search)
 }
 
 

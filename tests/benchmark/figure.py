@@ -2,9 +2,11 @@
 
 import math
 import operator
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 RELATIONS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": operator.gt}
@@ -32,6 +34,12 @@ def seconds(action: Callable[[], object]) -> float:
     began = time.perf_counter()
     action()
     return time.perf_counter() - began
+
+
+def moment(timestamp: str) -> float:
+    """Python 3.10 reads neither the Z nor nanoseconds."""
+    whole, fraction = re.split(r"(?=\.)|(?=Z)", timestamp, maxsplit=1)
+    return datetime.fromisoformat(whole + "+00:00").timestamp() + float("0" + fraction.removesuffix("Z"))
 
 
 def percentile(values: Sequence[float], percent: float) -> float:

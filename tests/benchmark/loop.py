@@ -1,8 +1,6 @@
 """The loop's overhead, its growth on disk, and the time to open a project."""
 
-import re
 from collections.abc import Iterator
-from datetime import datetime
 from importlib.metadata import version
 from itertools import dropwhile
 from statistics import mean, median
@@ -11,16 +9,10 @@ from support.workspace import Project
 
 from . import baselines
 from .bench import Bench, advance
-from .figure import Figure, seconds
+from .figure import Figure, moment, seconds
 
 OPENINGS = 7
 LINEAR_TOLERANCE = 1.1
-
-
-def moment(timestamp: str) -> float:
-    """Python 3.10 reads neither the Z nor nanoseconds."""
-    whole, fraction = re.split(r"(?=\.)|(?=Z)", timestamp, maxsplit=1)
-    return datetime.fromisoformat(whole + "+00:00").timestamp() + float("0" + fraction.removesuffix("Z"))
 
 
 def loop(bench: Bench) -> Iterator[Figure]:
