@@ -2,8 +2,9 @@
 """Measures Warrant on a folder of other people's material, and fails on a missed accuracy target.
 
 FOLDER holds cases/{claims,citation-integrity}.jsonl, pdfs/ with titles.tsv and quotes.tsv,
-services/recordings/ with index.tsv, tools/babbler.py, and in released/ the project folders of earlier
-releases, which are checked on copies. WARRANT_BINARY names the binary.
+misread/ with cases.tsv, tables/ with the truth of ICDAR 2013, services/recordings/ with index.tsv,
+tools/{babbler,score_tables}.py, and in released/ the project folders of earlier releases, which are checked
+on copies. WARRANT_BINARY names the binary.
 """
 
 import argparse
@@ -36,6 +37,7 @@ from support.workspace import Workspace as Isolated
 BINARY = Path(os.environ.get("WARRANT_BINARY", Path(__file__).parents[1] / "target/debug/warrant")).resolve()
 NONSENSE_STAGES = 100
 MISSES_SHOWN = 12
+TABLES_F1 = 0.85
 # For each recorded reply: words that its text holds, its calls, and its tokens in all.
 REPLIES: dict[str, tuple[str, list[tuple[str, dict[str, str] | None]], int]] = {
     "text.sse": ("Hello", [], 14),
@@ -192,6 +194,28 @@ def papers(folder: Path, scratch: Path) -> Iterator[Figure]:
     yield Figure("quotes found", len(quotes), lost, 0.99)
 
 
+def misread(folder: Path, scratch: Path) -> Iterator[Figure]:
+    cases, workspace = rows(folder / "misread/cases.tsv"), Workspace(scratch)
+    project, wrong = workspace.new(), []
+    for case in cases:
+        [attached] = workspace.run("attach", project, folder / "misread" / case["file"])
+        [stored] = (workspace.root / project / "papers/text").glob(f"{attached['source']}-*.txt")
+        page = " ".join(stored.read_text().split("\f")[int(case["page"]) - 1].split())
+        if case["page_shows"] not in page or case["was_read"] in page:
+            wrong.append(f"{case['file']} p. {case['page']}: {case['page_shows']}")
+    yield Figure("misleading fonts read as the page shows", len(cases), wrong)
+
+
+def tables(folder: Path, scratch: Path) -> Iterator[Figure]:
+    files, workspace = sorted(folder.glob("tables/*.pdf")), Workspace(scratch)
+    project = workspace.new()
+    attached = zip(files, workspace.run("attach", project, *files), strict=True)
+    found = {file.stem: workspace.run("tables", project, source["source"]) for file, source in attached}
+    precision, recall, f1 = load_tool(folder, "score_tables").score(folder / "tables", found)
+    name = f"tables with an F1 of {TABLES_F1} (precision {precision:.3f}, recall {recall:.3f}, F1 {f1:.3f})"
+    yield Figure(name, 1, [] if f1 >= TABLES_F1 else ["the F1 is too low"])
+
+
 def requests(folder: Path, scratch: Path) -> Iterator[Figure]:
     listed = [row for row in rows(folder / "pdfs/titles.tsv") if row["kind"] != "scanned" or shutil.which("tesseract")]
     workspace = Workspace(scratch)
@@ -295,14 +319,14 @@ def recordings(folder: Path, scratch: Path) -> Iterator[Figure]:
         yield Figure(f"{name} recordings", len(own), [f"{path}: {fault}" for path, fault in faults if fault])
 
 
-def load_babbler(folder: Path) -> ModuleType:
+def load_tool(folder: Path, name: str) -> ModuleType:
     sys.dont_write_bytecode = True
     sys.path.append(str(folder / "tools"))
-    return __import__("babbler")
+    return __import__(name)
 
 
 def nonsense(folder: Path, scratch: Path) -> Iterator[Figure]:
-    babbler = load_babbler(folder)
+    babbler = load_tool(folder, "babbler")
     server = babbler.listen(0, babbler.Babbler(faults=0.2).answer)
     with ThreadPoolExecutor() as pool:
         pool.submit(server.serve_forever)
@@ -344,7 +368,8 @@ def released(folder: Path, scratch: Path) -> Iterator[Figure]:
 
 
 def main() -> int:
-    measures = {measure.__name__: measure for measure in (nonsense, released, claims, papers, requests, recordings)}
+    every = (nonsense, released, claims, papers, misread, tables, requests, recordings)
+    measures = {measure.__name__: measure for measure in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--only", choices=measures, action="append")

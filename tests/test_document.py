@@ -13,7 +13,9 @@ from support.slab import COPPER, NOTE, PAINT, claim, experiment, write
 from support.workspace import Project, Workspace
 
 COLUMNS = [{"heading": "Depth", "cells": ["{{E1.depths}}"]}, {"heading": "Error", "cells": ["{{E1.error | %}}"]}]
-MARKED_UP = "It is **very clear** that *stress*, `np.sum` and CO_2 -- as in k_eff -- print alike [C1].\n\nA second part."
+MARKED_UP = (
+    "It is **very clear** that *stress*, `np.sum` and CO_2 -- as in k_eff -- print alike [C1].\n\nA second part."
+)
 BLOCKS = [
     ("front", {"kind": "title", "text": "A title that is replaced"}),
     ("front", {"kind": "title", "text": "Absorption in a grey slab"}),

@@ -73,6 +73,7 @@ def test_every_roles_tools_keep_to_the_portable_subset(warrant: Workspace, model
 def eventful_stage(warrant: Workspace, model: ScriptedModel, provider: str) -> list[Turn]:
     """Thinking, text, an image, refused and malformed calls, a reply with no call, and two that are cut off."""
     warrant.env |= {"WARRANT_MODEL": f"{provider}/scripted", "WARRANT_MODEL_IMAGES": "true"}
+    warrant.env["WARRANT_MODEL_CONTEXT"] = "64000"
     look = call("read_source", source="S1", page=1, picture=True)
     model.upcoming = [
         Reply([look, study.NOTE], "I will look.", thinking="The page may hold a figure."),

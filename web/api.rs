@@ -8,11 +8,13 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Served, fields::parse_json, visit::Visit};
 use crate::{
     lab::{Command, Lab, Refusal, Reply},
+    library::{self, Table},
+    runtime::blocking,
     store::reports::StatusReport,
 };
 
@@ -20,6 +22,8 @@ pub fn routes() -> Router<Lab> {
     let mut router = Router::new()
         .route("/api/v1/projects", get(list).post(create))
         .route("/api/v1/projects/{id}", get(status))
+        .route("/api/v1/projects/{id}/sources/{item}/tables", get(tables))
+        .route("/api/v1/projects/{id}/sources/{item}/marks", get(marks))
         .route("/api/v1/projects/{id}/commands", post(any_command));
     for (name, command) in controls() {
         let control = move |visit: Visit| send(visit, command);
@@ -52,6 +56,15 @@ async fn create(State(lab): State<Lab>, body: Bytes) -> Served<Response> {
 
 async fn status(visit: Visit) -> Json<StatusReport> {
     Json(StatusReport::of(&visit.state))
+}
+
+async fn tables(visit: Visit) -> Served<Json<Vec<Table>>> {
+    visit.project.tables(visit.find(&visit.state.sources)?.id).await.map(Json)
+}
+
+async fn marks(visit: Visit) -> Served<Json<Value>> {
+    let (source, source_texts) = (visit.find(&visit.state.sources)?, visit.project.source_texts().clone());
+    Ok(Json(json!(blocking(move || library::marks_in_context(&source_texts, &source)).await?)))
 }
 
 async fn any_command(visit: Visit, body: Bytes) -> Served<Json<Reply>> {

@@ -50,7 +50,11 @@ async fn refuse_oversized(request: Request, next: Next) -> Response {
 
 async fn papers(visit: Visit, multipart: Multipart) -> Result<Served<Json<Reply>>, Rejection> {
     let (_folder, files) = receive(multipart).await?;
-    Ok(visit.project.send(Command::Attach { files }).await.map(Json))
+    let attach = async {
+        let (to, replace) = (visit.query.optional("to")?, visit.query.has("replace"));
+        visit.project.send(Command::Attach { files, to, replace }).await.map(Json)
+    };
+    Ok(attach.await)
 }
 
 async fn data(visit: Visit, multipart: Multipart) -> Result<Json<Vec<Value>>, Rejection> {

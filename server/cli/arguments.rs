@@ -6,6 +6,8 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::study::record::*;
 
+use super::sources::Correction;
+
 /// A local web lab that runs long research projects with a language model, and keeps the evidence for every claim.
 ///
 /// With no command, runs the Lab.
@@ -113,6 +115,12 @@ pub enum Action {
         /// relevance, frontier (prefers recent work) or foundation (prefers canonical work)
         #[arg(long, default_value = "relevance")]
         prefer: crate::library::Purpose,
+        /// Only papers published in this year or later
+        #[arg(long, value_name = "YEAR")]
+        from_year: Option<i32>,
+        /// Only papers published in this year or earlier
+        #[arg(long, value_name = "YEAR")]
+        to_year: Option<i32>,
     },
     /// Check a project's chain, hashes, quotes, numbers and main.tex, offline
     Verify {
@@ -139,11 +147,58 @@ pub enum OnProject {
     Resume { id: String },
     /// End a project and its jobs, for good
     Cancel { id: String },
-    /// Add PDF, .txt, .md, .html, .bib or .ris sources
+    /// Add papers (PDF, text, Markdown, HTML, JATS) or a reference manager's export
     Attach {
         id: String,
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
+        /// Make the one file that of this source
+        #[arg(long, value_name = "SOURCE")]
+        to: Option<SourceId>,
+        /// Replace the file that the source has
+        #[arg(long, requires = "to")]
+        replace: bool,
+    },
+    /// Add the providers' record of a paper, and its open full text if there is one
+    Add {
+        id: String,
+        #[arg(required = true, value_name = "DOI|ARXIV_ID")]
+        identifiers: Vec<String>,
+    },
+    /// Correct a source's record; an empty value clears a field
+    Correct {
+        id: String,
+        source: SourceId,
+        #[command(flatten)]
+        fields: Correction,
+    },
+    /// Make one source of one that has a file and one that has the record
+    Join { id: String, with_file: SourceId, with_record: SourceId },
+    /// Remove a source or a data set; its file goes to the project's .removed/ folder
+    Remove {
+        id: String,
+        #[arg(value_name = "SOURCE|data/PATH")]
+        what: String,
+        /// Even if claims, blocks or experiments rest on it
+        #[arg(long)]
+        force: bool,
+    },
+    /// Read a source's file again, with today's reader
+    Reread { id: String, source: SourceId },
+    /// Show the tables of a source
+    Tables { id: String, source: SourceId },
+    /// List the characters of a source that were corrected or are doubtful
+    Marks { id: String, source: SourceId },
+    /// Say what a page shows in place of a character that `warrant marks` lists
+    Confirm {
+        id: String,
+        source: SourceId,
+        #[arg(long)]
+        page: u32,
+        #[arg(long)]
+        offset: usize,
+        #[arg(long, allow_hyphen_values = true)]
+        text: String,
     },
     /// Add a data set to the project's data/ folder
     Data { id: String, file: PathBuf },
@@ -287,6 +342,14 @@ impl OnProject {
         | Resume { id }
         | Cancel { id }
         | Attach { id, .. }
+        | Add { id, .. }
+        | Correct { id, .. }
+        | Join { id, .. }
+        | Remove { id, .. }
+        | Reread { id, .. }
+        | Tables { id, .. }
+        | Marks { id, .. }
+        | Confirm { id, .. }
         | Data { id, .. }
         | Request { id, .. }
         | Find { id, .. }

@@ -4,6 +4,7 @@ mod arguments;
 mod on_project;
 mod output;
 mod running;
+mod sources;
 
 use std::{io::Write, path::Path, process::ExitCode};
 
@@ -17,6 +18,7 @@ use self::{
 };
 use crate::{
     lab::{Duty, Lab, NewProject, Refusal},
+    library::Years,
     model::Model,
     runtime::blocking,
     settings::Settings,
@@ -104,9 +106,10 @@ async fn act(lab: Lab, action: Action, json: bool) -> Result<Option<Output>> {
             Output::done(json!(StatusReport::of(&state)), state.id.to_string())
         }
         Action::List => output::list(lab.statuses().await),
-        Action::Search { query, limit, prefer } => {
+        Action::Search { query, limit, prefer, from_year, to_year } => {
+            let years = Years::new(from_year, to_year).map_err(anyhow::Error::msg)?;
             let query = query.join(" ");
-            let found = lab.providers().search(&query, prefer, limit.clamp(1, 200)).await;
+            let found = lab.providers().search(&query, prefer, years, limit.clamp(1, 200)).await;
             output::found(&found, !lab.providers().all_failed(&query, &found))
         }
         Action::Verify { project, rerun } => {
@@ -123,7 +126,11 @@ async fn doctor(lab: &Lab, probe: bool) -> Vec<setup::Check> {
     let mut checks = lab.checks().await;
     let is_named = |model: &Model| lab.settings().get("MODEL_URL").is_some() || model.name.starts_with("ollama/");
     if probe {
-        checks.extend(setup::probe_models(lab.models_of(&State::default())).await);
+        let mut models = lab.models_of(&State::default());
+        for name in lab.other_models().await {
+            models.extend(lab.model_named(&name).ok().filter(|_| models.iter().all(|model| model.name != name)));
+        }
+        checks.extend(setup::probe_models(models).await);
     } else if let Some(model) = lab.model(&State::default()).filter(is_named)
         && let Err(failure) = model.check_connection().await
     {

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::{
     arguments::OnProject,
     output::{self, Output},
+    sources,
 };
 use crate::{
-    lab::{Command, Project, Upload},
-    paper,
+    lab::{Command, Project, Reply, Upload},
+    library, paper,
     runtime::blocking,
     store::reports::ClaimReport,
     study::{record::*, state::constitution},
@@ -71,9 +72,39 @@ pub async fn act(project: &Project, action: OnProject) -> Result<Output> {
             return Ok(output::reply(&reply));
         }
         OnProject::Cancel { .. } => Command::Cancel,
-        OnProject::Attach { files, .. } => Command::Attach { files: files.into_iter().map(upload).collect() },
+        OnProject::Attach { files, to, replace, .. } => {
+            Command::Attach { files: files.into_iter().map(upload).collect(), to, replace }
+        }
+        OnProject::Add { identifiers, .. } => Command::Add { identifiers, titles: Vec::new() },
+        OnProject::Correct { source, fields, .. } => {
+            let reply = project.send(fields.command(&*project.source(source)?)).await?;
+            let lost = state.supported.iter().filter(|id| !project.state().supported.contains(*id));
+            for id in lost {
+                output::say(&format!("{id} does not pass with that record, and leaves the paper."));
+            }
+            return Ok(Output::done(
+                json!(reply),
+                format!("Corrected {source}: {}", project.source(source)?.record.title),
+            ));
+        }
+        OnProject::Join { with_file, with_record, .. } => Command::Join { source: with_file, to: with_record },
+        OnProject::Remove { what, force, .. } => Command::Remove { what, force },
+        OnProject::Reread { source, .. } => Command::Reread { source },
+        OnProject::Tables { source, .. } => return sources::tables(project, source).await,
+        OnProject::Marks { source, .. } => return sources::marks(project, source).await,
+        OnProject::Confirm { source, page, offset, text, .. } => {
+            Command::Confirm { source, page, offset, text, based_on: None }
+        }
         OnProject::Data { file, .. } => Command::AddData { file: upload(file) },
-        OnProject::Request { title, doi, .. } => Command::Request { title, doi },
+        OnProject::Request { title, doi, .. } => {
+            let reply = project.send(Command::Request { title, doi }).await?;
+            if let Reply::Requested(request) = &reply
+                && let Some(near) = library::near_match(&state, request).and_then(|id| state.sources.get(&id))
+            {
+                output::say(&format!("{} may be that paper: {}", near.id, near.record.title));
+            }
+            return Ok(output::reply(&reply));
+        }
         OnProject::Experiment { script, design, .. } => {
             let design = match design {
                 Some(path) => read_design(&path).await?,

@@ -73,7 +73,17 @@ pub fn reply(reply: &Reply) -> Output {
         }
         Reply::Attached(attachments) => attached(attachments),
         Reply::DataAdded(added) => (added.path.clone(), true),
-        Reply::Requested(request) => (request.id.to_string(), true),
+        Reply::Requested(request) => {
+            if let Some(source) = request.source.filter(|_| !request.open) {
+                say(&format!("The library has that paper already, as {source}."));
+            }
+            (request.id.to_string(), true)
+        }
+        Reply::Removed(removed) if removed.affected.is_empty() => (format!("Removed {}.", removed.removed), true),
+        Reply::Removed(removed) => {
+            (format!("Removed {}. It was evidence for {}.", removed.removed, join(&removed.affected, ", ")), true)
+        }
+        Reply::Reread(reread) => (reread.to_string(), true),
         Reply::ExperimentBegun { id } => (id.to_string(), true),
         Reply::Experiment(report) => (experiment(report), report.sound),
         Reply::Claim(audited) => {

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::{
-    attribution, is_printable,
+    attribution, cell, is_printable,
     number_rule::{Grounds, Register},
     quote,
     values::{Check, Placeholder, Reference, fill, number, spans},
 };
 use crate::{
-    library::SourceTexts,
+    library::{CellName, SourceTexts},
     study::{
         markup::{self, Piece},
         record::*,
@@ -62,8 +62,7 @@ impl<'a> Gate<'a> {
             })?
             .unwrap_or_default();
         let text = join(pages.iter().map(|page| page.trim()), "\n");
-        let is_pdf =
-            source.document.as_ref().is_some_and(|document| document.file.path.to_lowercase().ends_with(".pdf"));
+        let is_pdf = source.document.as_ref().is_some_and(Document::is_pdf);
         if let Some(span) = if is_pdf { quote::find_in_pdf(&text, quoted) } else { quote::find(&text, quoted) } {
             let ends = pages.iter().scan(0, |end, page| {
                 *end += page.trim().len() + 1;
@@ -75,6 +74,9 @@ impl<'a> Gate<'a> {
         let summary = source.record.abstract_text.as_deref().unwrap_or_default();
         if let Some(span) = quote::find(summary, quoted) {
             return Ok(Passage { source: id, page: 0, text: quote::sentences(summary, &span) });
+        }
+        if let Some(name) = CellName::parse(quoted) {
+            return cell::passage(self.source_texts, source, &name);
         }
         let advice = match quote::nearest(&format!("{text}\n\n{summary}"), quoted) {
             Some(sentence) => format!("The nearest sentence is: {sentence}"),

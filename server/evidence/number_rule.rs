@@ -126,7 +126,7 @@ impl Grounds {
         if self.doubtful.iter().any(|doubtful| nearly_equal(doubtful.value.abs(), quantity.value.abs())) {
             let message = format!(
                 "In its passage, \"{}\" touches a character that could not be read (�), which may be a sign, a digit or \
-                 a unit. Quote another passage, or attach a better copy.",
+                 a unit. Quote another passage; or the user can say what it is, on the source's page.",
                 written(quantity, plain)
             );
             return Reason::new(Code::DoubtfulNumber, message);

@@ -41,7 +41,9 @@ impl Folded {
                 '^' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => {}
                 _ if c.is_whitespace() => spaced = true,
                 '\u{ad}' => hyphen = Some(None),
-                '-' if folded.text.ends_with(char::is_alphabetic) && !spaced => hyphen = Some(Some(at)),
+                '-' if folded.text.ends_with(char::is_alphabetic) && (!spaced || spacing == Spacing::Guessed) => {
+                    hyphen = Some(Some(at))
+                }
                 _ => {
                     let last = folded.text.chars().next_back().unwrap_or(' ');
                     match hyphen.take() {

@@ -25,6 +25,19 @@ pub enum Command {
     /// Answers with a list of what `warrant attach` prints for each file. A file's fault is an `error` in that list.
     Attach {
         files: Vec<Upload>,
+        /// The source whose file this one file is.
+        to: Option<SourceId>,
+        /// It takes the place of that source's file.
+        #[serde(default)]
+        replace: bool,
+    },
+    /// Adds the providers' records of DOIs or arXiv IDs, and of exact titles, with their open full texts. Answers as
+    /// `Attach` does.
+    Add {
+        #[serde(default)]
+        identifiers: Vec<String>,
+        #[serde(default)]
+        titles: Vec<String>,
     },
     /// Copies a file to `data/`. Answers with `path` and `request`.
     AddData {
@@ -38,9 +51,35 @@ pub enum Command {
     DropRequest {
         request: RequestId,
     },
+    /// Refused if `based_on` is given and is no longer the hash of the source's record.
     CorrectSource {
         source: SourceId,
         record: Box<Record>,
+        based_on: Option<String>,
+    },
+    /// Makes one source of `source`, which has a file, and `to`, which has the record. Answers as `Attach` does.
+    Join {
+        source: SourceId,
+        to: SourceId,
+    },
+    /// Removes a source, or a file in `data/`. Answers with `removed`, and `affected`: what rested on it.
+    Remove {
+        what: String,
+        #[serde(default)]
+        force: bool,
+    },
+    /// Reads a source's file again. Answers with `changed`, and the `claims` that have lost their verdicts.
+    Reread {
+        source: SourceId,
+    },
+    /// Says what the page shows in place of a marked character, and answers as `Reread` does. Refused if `based_on`
+    /// is given and is no longer the hash of the source's text.
+    Confirm {
+        source: SourceId,
+        page: u32,
+        offset: usize,
+        text: String,
+        based_on: Option<String>,
     },
     /// Moves a source's file to the paper that `request` asks for, or else to a source of its own.
     Rematch {

@@ -21,7 +21,7 @@ use std::{
 use anyhow::Result;
 pub use command::{Command, NewProject, Refusal, Upload};
 pub use project::Project;
-pub use reply::Reply;
+pub use reply::{Attachment, Reply};
 use serde_json::{Value, json};
 use tokio::{
     runtime::Handle,

@@ -19,7 +19,7 @@ use super::{
     runner, socket, tending,
 };
 use crate::{
-    library::SourceTexts,
+    library::{SourceTexts, Table},
     runtime::blocking,
     store::{
         folder::Folder,
@@ -27,7 +27,7 @@ use crate::{
         ledger::{self, Replay},
     },
     study::{
-        record::{ProjectId, Status, StatusChange},
+        record::{ProjectId, Source, SourceId, Status, StatusChange},
         state::State,
     },
 };
@@ -112,6 +112,15 @@ impl Project {
 
     pub fn folder(&self) -> &Folder {
         &self.0.handles.folder
+    }
+
+    pub fn source(&self, id: SourceId) -> Result<Arc<Source>, Refusal> {
+        self.state().sources.get(&id).cloned().ok_or_else(|| Refusal::NotFound(format!("the project has no {id}")))
+    }
+
+    pub async fn tables(&self, id: SourceId) -> Result<Vec<Table>, Refusal> {
+        let (source, source_texts) = (self.source(id)?, self.source_texts().clone());
+        Ok(blocking(move || source_texts.details(&source)).await?.tables)
     }
 
     pub fn source_texts(&self) -> &SourceTexts {

@@ -10,6 +10,7 @@ use crate::{
     library::Attached,
     store::reports::{ClaimReport, StatusReport},
     study::record::*,
+    text::join,
 };
 
 #[derive(Serialize)]
@@ -20,6 +21,8 @@ pub enum Reply {
     Attached(Vec<Attachment>),
     DataAdded(DataAdded),
     Requested(Request),
+    Removed(Removed),
+    Reread(Reread),
     ExperimentBegun { id: ExperimentId },
     Experiment(ExperimentReport),
     Claim(Box<Audited<ClaimReport>>),
@@ -30,7 +33,9 @@ impl Reply {
     pub fn from_json(command: &Command, json: Value) -> serde_json::Result<Self> {
         Ok(match command {
             Command::Render { wait: true } => Self::Rendered(from_value(json)?),
-            Command::Attach { .. } => Self::Attached(from_value(json)?),
+            Command::Remove { .. } => Self::Removed(from_value(json)?),
+            Command::Reread { .. } | Command::Confirm { .. } => Self::Reread(from_value(json)?),
+            Command::Attach { .. } | Command::Add { .. } | Command::Join { .. } => Self::Attached(from_value(json)?),
             Command::AddData { .. } => Self::DataAdded(from_value(json)?),
             Command::Request { .. } => Self::Requested(from_value(json)?),
             Command::Experiment { .. } if json.get("sound").is_none() => {
@@ -64,6 +69,30 @@ pub struct DataAdded {
     pub path: String,
     /// The request that this closed.
     pub request: Option<RequestId>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Removed {
+    pub removed: String,
+    /// The claims, blocks and experiments that rested on it.
+    pub affected: Vec<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Reread {
+    pub changed: bool,
+    /// Those whose passages differ, or that no longer pass.
+    pub claims: Vec<ClaimId>,
+}
+
+impl std::fmt::Display for Reread {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match (self.changed, &self.claims[..]) {
+            (false, []) => f.write_str("The text is as it was."),
+            (true, []) => f.write_str("The source has a new text. Every claim's passages are as they were."),
+            (_, claims) => write!(f, "The source has a new text. The evidence of {} differs.", join(claims, ", ")),
+        }
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]

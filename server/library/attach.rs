@@ -6,10 +6,10 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use super::{
-    PAGE_BREAK,
-    catalogue::{add_record, add_source, enrich},
+    catalogue::{Importer, enrich, near_match},
     identity::{contradict, is_notice, same_identifier, same_title, tidy, titles_agree},
     ingest::{Content, File, Ingested},
+    moving::join,
     pdf::Reading,
 };
 use crate::{
@@ -39,7 +39,7 @@ pub struct Attached {
 }
 
 impl Attached {
-    fn new(state: &State, id: SourceId, duplicate: bool) -> Self {
+    pub fn new(state: &State, id: SourceId, duplicate: bool) -> Self {
         let source = state.sources.get(&id).cloned().unwrap_or_default();
         let (title, pages, has_text) = (source.record.title.clone(), source.pages(), source.text().is_some());
         let warning = source.document.as_ref().and_then(|document| document.warning.clone());
@@ -52,9 +52,13 @@ pub fn attach(folder: &Folder, draft: &mut Draft, ingested: Ingested, join: Opti
     match ingested.content {
         Content::Paper(reading) => Ok(vec![attach_paper(folder, draft, &ingested.file, *reading, join)?]),
         Content::References { records, mut warning } => {
+            if let Some(id) = join {
+                bail!("{} is a list of references, so it cannot be the file of {id}", ingested.file.name);
+            }
+            let mut importer = Importer::new(&draft.state);
             let add = |record| {
                 let before = draft.state.sources.len();
-                let id = add_record(draft, record);
+                let id = importer.add(draft, record);
                 Attached {
                     warning: warning.take(),
                     ..Attached::new(&draft.state, id, draft.state.sources.len() == before)
@@ -65,6 +69,37 @@ pub fn attach(folder: &Folder, draft: &mut Draft, ingested: Ingested, join: Opti
     }
 }
 
+/// Makes the file that of `id`, in place of the one that it has if `replaces`. Blocks.
+pub fn attach_to(
+    folder: &Folder,
+    draft: &mut Draft,
+    ingested: Ingested,
+    id: SourceId,
+    replaces: bool,
+) -> Result<Attached> {
+    let source = draft.state.sources.get(&id).cloned().with_context(|| format!("there is no source {id}"))?;
+    let other_file = source.document.as_ref().filter(|document| document.file.hash != ingested.file.hash);
+    if let Some(old) = other_file {
+        if !replaces && old.text.is_some() {
+            bail!("{id} has the file {}; replace it, or attach the new one by itself", old.file.name());
+        }
+        draft.push(Change::Document { source: id, document: None });
+    }
+    let mut attached = attach(folder, draft, ingested, Some(id))?.remove(0);
+    if attached.source != id {
+        if other_file.is_some() || !titles_agree(&attached.title, &source.record.title) {
+            let holder = attached.source;
+            bail!("{holder} has that file already; if it is the paper of {id}, join the two, or else choose another");
+        }
+        attached.source = join(draft, attached.source, id)?;
+    }
+    let new_document = draft.state.sources.get(&attached.source).and_then(|source| source.document.clone());
+    if let Some(new) = new_document.filter(|_| other_file.is_some_and(|old| own_record(old) == source.record)) {
+        draft.push(Change::Source { id: attached.source, record: Box::new(own_record(&new)) });
+    }
+    Ok(Attached { request: attached.request, ..Attached::new(&draft.state, attached.source, attached.duplicate) })
+}
+
 fn attach_paper(
     folder: &Folder,
     draft: &mut Draft,
@@ -73,7 +108,7 @@ fn attach_paper(
     join: Option<SourceId>,
 ) -> Result<Attached> {
     let state = draft.state.clone();
-    let text = reading.pages.iter().any(|page| !page.trim().is_empty()).then(|| reading.pages.join(PAGE_BREAK));
+    let text = reading.text();
     let text_hash = text.as_ref().map(sha256);
     let requests = matching_requests(&state, &mut reading);
     let holds_it = |source: &&Arc<Source>| {
@@ -105,21 +140,18 @@ fn attach_paper(
         }
     };
     if stores {
-        let printed = reading.record;
-        if printed.title.is_empty() && text.is_some() && !state.sources.contains_key(&id) {
+        if reading.record.title.is_empty() && text.is_some() && !state.sources.contains_key(&id) {
             warning = Some("No title was found in it. Enter one on its page in the Lab.".to_owned());
         }
-        let stored = store_file(folder, id, file)?;
-        let text = text
-            .zip(text_hash)
-            .map(|(text, hash)| folder.store(&format!("papers/text/{id}-{}.txt", &hash[..8]), text.as_bytes()));
-        let (text, pages) = (text.transpose()?, reading.pages.len() as u32);
-        let document = Document { file: stored, text, pages, ocr: reading.ocr, warning: reading.warning, printed };
+        let document = reading.store(folder, id, store_file(folder, id, file)?)?;
         place(draft, id, document);
     }
     let mut attached = Attached::new(&draft.state, id, holder.is_some() || !stores);
     attached.request = close_requests(draft, id, &requests);
-    attached.warning = [attached.warning.take(), warning].into_iter().flatten().reduce(|a, b| format!("{a} {b}"));
+    let near = draft.state.open_requests().find(|request| near_match(&draft.state, request) == Some(id));
+    let near =
+        near.map(|request| format!("It may be the paper that {} asks for; confirm that in the Lab.", request.id));
+    attached.warning = [attached.warning.take(), warning, near].into_iter().flatten().reduce(|a, b| format!("{a} {b}"));
     Ok(attached)
 }
 
@@ -132,13 +164,16 @@ fn place(draft: &mut Draft, id: SourceId, document: Document) {
     } else if known.as_ref().is_some_and(|source| titles_agree(&source.record.title, &document.printed.title)) {
         enrich(draft, id, document.printed.clone());
     }
-    if known.is_none_or(|source| source.document.as_ref() != Some(&document)) {
+    let old = known.as_ref().and_then(|source| source.document.as_ref());
+    if old.is_none_or(|old| (&old.file, &old.text) != (&document.file, &document.text)) {
         draft.push(Change::Document { source: id, document: Some(Box::new(document)) });
+    } else if old != Some(&document) {
+        draft.push(Change::Reread { source: id, document: Box::new(document) });
     }
 }
 
 /// The record of a source that is known only from its file.
-fn own_record(document: &Document) -> Record {
+pub(super) fn own_record(document: &Document) -> Record {
     let mut record = document.printed.clone();
     if record.title.is_empty() {
         record.title = format!("Untitled ({})", document.file.name());
@@ -147,8 +182,7 @@ fn own_record(document: &Document) -> Record {
 }
 
 fn is_intact(folder: &Folder, source: &Source) -> bool {
-    let mut files = source.document.iter().map(|document| &document.file).chain(source.text());
-    files.all(|file| folder.describe(&file.path).is_ok_and(|found| found == *file))
+    source.files().all(|file| folder.describe(&file.path).is_ok_and(|found| found == *file))
 }
 
 fn store_file(folder: &Folder, id: SourceId, file: &File) -> Result<FileRef> {
@@ -205,7 +239,7 @@ fn asks_for(state: &State, request: &Request, printed: &Record) -> bool {
 }
 
 /// Closes `matching` and whatever else waits for the source. Returns the first.
-fn close_requests(draft: &mut Draft, id: SourceId, matching: &[Arc<Request>]) -> Option<RequestId> {
+pub(super) fn close_requests(draft: &mut Draft, id: SourceId, matching: &[Arc<Request>]) -> Option<RequestId> {
     let waits = |request: &&Arc<Request>| request.source == Some(id) || matching.iter().any(|m| m.id == request.id);
     let waiting: Vec<Arc<Request>> = draft.state.open_requests().filter(waits).cloned().collect();
     for request in &waiting {
@@ -214,58 +248,10 @@ fn close_requests(draft: &mut Draft, id: SourceId, matching: &[Arc<Request>]) ->
     waiting.first().map(|request| request.id)
 }
 
-/// Moves a source's file to the paper that `request` asks for, or else to a source of its own. Returns where it is now.
-pub fn rematch(draft: &mut Draft, id: SourceId, request: Option<RequestId>) -> Result<SourceId> {
-    let state = draft.state.clone();
-    let source = state.sources.get(&id).with_context(|| format!("there is no source {id}"))?;
-    let document = source.document.clone().with_context(|| format!("{id} has no file to move; attach one first"))?;
-    let paper_request = |wanted: RequestId| {
-        let found = state.requests.get(&wanted).filter(|request| request.kind == Wanted::Paper);
-        found.cloned().with_context(|| format!("{wanted} is not a request for a paper"))
-    };
-    let right = request.map(paper_request).transpose()?;
-    let target = right.as_ref().and_then(|request| state.sources.get(&request.source?));
-    if let Some(taken) = target.filter(|target| target.id != id && target.text().is_some()) {
-        bail!("{} already has a file; move that one away first", taken.id);
-    }
-    let only_the_file = source.record.origins.iter().all(|origin| origin == "file");
-    let home = match target {
-        Some(target) => target.id,
-        None if only_the_file => id,
-        None => add_source(draft, own_record(&document)),
-    };
-    if home != id {
-        if !only_the_file {
-            draft.push(Change::Source { id, record: Box::new(without(source.record.clone(), &document.printed)) });
-        }
-        draft.push(Change::Document { source: id, document: None });
-        draft.push(Change::Document { source: home, document: Some(Box::new(document)) });
-    }
-    let closed_by_it = state.requests.values().filter(|closed| !closed.open && closed.source == Some(id));
-    for wrong in closed_by_it.filter(|closed| Some(closed.id) != request) {
-        let source = (home != id && !only_the_file).then_some(id);
-        draft.push(Change::Request(Request { source, open: true, ..Request::clone(wrong) }));
-    }
-    if let Some(right) = right {
-        draft.push(Change::Request(Request { source: Some(home), open: false, ..Request::clone(&right) }));
-    }
-    Ok(home)
-}
-
-/// Takes back the identifiers that a wrongly joined file may have given to a record.
-fn without(mut record: Record, printed: &Record) -> Record {
-    if record.origins.iter().any(|origin| origin == "file") {
-        record.origins.retain(|origin| origin != "file");
-        record.doi.take_if(|doi| printed.doi.as_ref() == Some(&*doi));
-        record.arxiv_id.take_if(|id| printed.arxiv_id.as_ref() == Some(&*id));
-    }
-    record
-}
-
 #[cfg(test)]
 mod tests {
     use super::{
-        super::{SourceTexts, ingest, request_paper},
+        super::{SourceTexts, ingest, rematch, request_paper},
         *,
     };
 

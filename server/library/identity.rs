@@ -12,6 +12,7 @@ use crate::{
 const ARXIV_DOI: &str = "10.48550/arxiv.";
 /// A title with fewer letters, such as "Introduction", is shared by many papers.
 const DISTINCTIVE: usize = 20;
+const MAX_OPEN_COPIES: usize = 8;
 
 /// The DOI in a link or a citation, in lower case.
 pub fn doi(text: &str) -> Option<String> {
@@ -78,9 +79,36 @@ pub fn tidy(mut record: Record) -> Record {
     record.abstract_text = cleaned(record.abstract_text.take());
     record.page_range =
         cleaned(record.page_range.take()).map(|pages| pattern!(" ?[-–]+ ?").replace(&pages, "-").into());
-    let on_arxiv = record.arxiv_id.as_ref().map(|id| format!("https://arxiv.org/pdf/{id}"));
+    let on_arxiv = record.arxiv_id.as_deref().map(arxiv_pdf);
     record.pdf_url = record.pdf_url.take().filter(|url| url.starts_with("http")).or(on_arxiv);
+    record.pmcid = record.pmcid.as_deref().and_then(pmcid);
+    let copies = std::mem::take(&mut record.open_copies);
+    add_open_copies(&mut record, copies);
     record
+}
+
+/// The address that follows from an arXiv ID, whether or not a provider gave it.
+pub fn arxiv_pdf(id: &str) -> String {
+    format!("https://arxiv.org/pdf/{id}")
+}
+
+/// Semantic Scholar gives the digits alone.
+fn pmcid(text: &str) -> Option<String> {
+    let found = pattern!(r"(?i)^(?:pmc)?([0-9]{1,12})$").captures(text.trim())?;
+    Some(format!("PMC{}", &found[1]))
+}
+
+/// Keeps only the addresses that the record does not imply already.
+fn add_open_copies(record: &mut Record, copies: Vec<String>) {
+    let on_arxiv = record.arxiv_id.as_deref().map(arxiv_pdf);
+    for url in copies {
+        let is_known = record.pdf_url.as_ref() == Some(&url)
+            || on_arxiv.as_ref() == Some(&url)
+            || record.open_copies.contains(&url);
+        if url.starts_with("http") && !is_known && record.open_copies.len() < MAX_OPEN_COPIES {
+            record.open_copies.push(url);
+        }
+    }
 }
 
 /// Only the letters and digits, as lower-case ASCII.
@@ -97,7 +125,7 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 
 /// Equal for titles that differ in case, punctuation, accents or British spelling. One other letter is another
 /// paper: absorption is not adsorption.
-fn title_key(title: &str) -> String {
+pub fn title_key(title: &str) -> String {
     let title = pattern!(r"(?i)^\s*(retracted( article)?:\s*)?((the|an?)\s)?").replace(title, "").replace('&', " and ");
     let title = pattern!(r"([0-9])[.,·]([0-9])").replace_all(&title, "${1}dot$2");
     let key: String = words(&title).map(|word| numeral(&word).map_or(word, |number| number.to_string())).collect();
@@ -153,6 +181,10 @@ pub fn same_identifier(a: &Record, b: &Record) -> bool {
     (a.doi.is_some() && a.doi == b.doi) || (a.arxiv_id.is_some() && a.arxiv_id == b.arxiv_id)
 }
 
+pub fn is_distinctive(title: &str) -> bool {
+    letters(title).len() >= DISTINCTIVE
+}
+
 /// Whether anything but the titles shows two records to be different papers.
 pub fn contradict(a: &Record, b: &Record) -> bool {
     let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
@@ -167,7 +199,7 @@ pub fn contradict(a: &Record, b: &Record) -> bool {
         && (differ(&a.doi, &b.doi)
             || differ(&a.arxiv_id, &b.arxiv_id)
             || are_editions
-            || (years_apart > 1 && letters(&a.title).len() < DISTINCTIVE)
+            || (years_apart > 1 && !is_distinctive(&a.title))
             || strangers())
 }
 
@@ -177,6 +209,7 @@ pub fn same_paper(a: &Record, b: &Record) -> bool {
 
 /// Fills the gaps of `known` from `other`. Nothing known is overwritten, so a user's correction lasts.
 pub fn merge(known: &mut Record, other: Record) {
+    let copies: Vec<String> = other.pdf_url.iter().chain(&other.open_copies).cloned().collect();
     if known.title.is_empty() {
         known.title = other.title;
     }
@@ -191,9 +224,11 @@ pub fn merge(known: &mut Record, other: Record) {
         (&mut known.arxiv_id, other.arxiv_id),
         (&mut known.abstract_text, other.abstract_text),
         (&mut known.pdf_url, other.pdf_url),
+        (&mut known.pmcid, other.pmcid),
     ] {
         *field = field.take().or(value);
     }
+    add_open_copies(known, copies);
     known.year = known.year.or(other.year);
     known.citations = known.citations.or(other.citations);
     known.retracted |= other.retracted;

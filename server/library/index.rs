@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
+use serde::{Deserialize, Serialize};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 use crate::{study::record::SourceId, text::pattern};
@@ -63,14 +64,14 @@ fn passages(page: &str) -> Vec<Range<usize>> {
     found
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Span {
     pub source: SourceId,
     pub page: u32,
     pub bytes: Range<usize>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Index {
     spans: Vec<Span>,
     /// The number of terms in each span; zero once it is removed.
@@ -81,6 +82,7 @@ pub struct Index {
     postings: Vec<Vec<(u32, u32)>>,
     terms: HashMap<String, usize>,
     /// The terms of each run of letters as written, because finding its words and stemming them is the slow part.
+    #[serde(skip)]
     runs: HashMap<Box<str>, Box<[usize]>>,
 }
 
@@ -127,6 +129,18 @@ impl Index {
         for length in &mut self.lengths[handle] {
             self.total_length -= u64::from(std::mem::take(length));
         }
+    }
+
+    pub fn passages(&self) -> usize {
+        self.spans.len()
+    }
+
+    pub fn is_consistent(&self) -> bool {
+        self.lengths.len() == self.spans.len()
+            && self.removed <= self.spans.len()
+            && self.total_length == self.lengths.iter().map(|length| u64::from(*length)).sum::<u64>()
+            && self.terms.values().all(|term| *term < self.postings.len())
+            && self.postings.iter().flatten().all(|(span, _)| (*span as usize) < self.spans.len())
     }
 
     pub fn is_mostly_removed(&self) -> bool {

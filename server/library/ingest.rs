@@ -9,14 +9,15 @@ use anyhow::{Result, anyhow, bail};
 
 use super::{
     MAX_FILE_BYTES, formats,
-    identity::tidy,
+    identity::{contradict, is_distinctive, tidy},
     pdf::{self, Reading},
+    providers::Providers,
 };
 use crate::{
     runtime::blocking,
     store::folder::open_regular,
     study::record::Record,
-    text::{clip, decode, sha256},
+    text::{clip, sha256},
 };
 
 /// A file that has been read and can be attached.
@@ -37,7 +38,28 @@ pub(super) enum Content {
     References { records: Vec<Record>, warning: Option<String> },
 }
 
-/// `name` is how the user knows the file. It tells the format, never the paper.
+impl Ingested {
+    /// The providers' record of the paper that a PDF says it is.
+    pub async fn look_up(&self, providers: &Providers) -> Option<Record> {
+        let Content::Paper(reading) = &self.content else { return None };
+        if !providers.enabled() || !pdf::has_header(&self.file.bytes) {
+            return None;
+        }
+        let printed = &reading.record;
+        let title = Some(printed.title.as_str()).filter(|title| !title.is_empty());
+        if let Some(id) = printed.doi.as_deref().or(printed.arxiv_id.as_deref())
+            && let Some(found) = providers.look_up(Some(id), title).await.results.into_iter().next()
+        {
+            return Some(found);
+        }
+        let found = providers.look_up(None, Some(title.filter(|title| is_distinctive(title))?)).await;
+        let mut fitting = found.results.into_iter().filter(|record| !contradict(record, printed));
+        // Of two works with one title, either could be the file.
+        fitting.next().filter(|_| fitting.next().is_none())
+    }
+}
+
+/// `name` is how the user knows the file. It hints at the format, and never tells the paper.
 pub async fn ingest(path: &Path, name: &str) -> Result<Ingested> {
     let name = name.rsplit(['/', '\\']).next().unwrap_or_default();
     read(path.to_owned(), name.to_owned()).await.map_err(|error| anyhow!("{} {error}", clip(name, 120)))
@@ -86,11 +108,5 @@ fn read_unless_pdf(file: &File) -> Result<Option<Content>> {
         }
         return Ok(None);
     }
-    if extension != "pdf" {
-        return formats::read(bytes, &extension).map(Some);
-    }
-    if formats::is_html(&decode(&bytes[..bytes.len().min(4096)])) {
-        bail!("is an HTML web page, not a PDF, probably the publisher's login page; download the PDF in a browser");
-    }
-    bail!("is not a PDF; download it again, or give it the ending of its real format")
+    formats::read(bytes, &extension).map(Some)
 }

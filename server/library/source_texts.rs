@@ -7,8 +7,9 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
-use super::{PAGE_BREAK, index::Index};
+use super::{Details, PAGE_BREAK, index::Index};
 use crate::{
     runtime::lock,
     store::folder::Folder,
@@ -19,6 +20,10 @@ use crate::{
 };
 
 const CACHE_BYTES: usize = 32 << 20;
+/// Derived, so it can be deleted. Its number changes with its layout, and with how passages and terms are cut.
+const INDEX_FILE: &str = ".passage-index-1";
+/// A smaller library is indexed faster than its index is written.
+const FEWEST_STORED_PASSAGES: usize = 2000;
 
 type Pages = Arc<Vec<String>>;
 
@@ -28,7 +33,8 @@ pub struct SourceTexts {
     folder: Folder,
     /// The texts read lately, oldest first.
     cache: Arc<Mutex<VecDeque<Cached>>>,
-    indexed: Arc<Mutex<Indexed>>,
+    /// None until the first search.
+    indexed: Arc<Mutex<Option<Indexed>>>,
 }
 
 struct Cached {
@@ -39,11 +45,21 @@ struct Cached {
     pages: Pages,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Indexed {
     index: Index,
     /// The version of each abstract and full text that is in the index, and its handle there.
     parts: HashMap<(SourceId, Depth), (String, Range<usize>)>,
+    /// How many passages it had when it was last stored.
+    stored_passages: usize,
+}
+
+impl Indexed {
+    /// A folder may come from anybody, and its index with it.
+    fn is_consistent(&self) -> bool {
+        let is_inside = |handle: &Range<usize>| handle.start <= handle.end && handle.end <= self.index.passages();
+        self.index.is_consistent() && self.parts.values().all(|(_, handle)| is_inside(handle))
+    }
 }
 
 impl SourceTexts {
@@ -73,13 +89,24 @@ impl SourceTexts {
         Ok(pages)
     }
 
-    /// The best passages of all full texts and abstracts. The first call builds the index; later ones add what is new.
+    pub fn folder(&self) -> &Folder {
+        &self.folder
+    }
+
+    pub fn details(&self, source: &Source) -> Result<Details> {
+        Details::of(source, &self.folder)
+    }
+
+    /// Texts in which `file`, which is not stored, has these pages.
+    pub fn supposing(folder: Folder, file: FileRef, pages: Vec<String>) -> Self {
+        let texts = Self::new(folder);
+        lock(&texts.cache).push_back(Cached { file, stamp: None, bytes: 0, pages: Arc::new(pages) });
+        texts
+    }
+
+    /// The best passages of all full texts and abstracts.
     pub fn search(&self, state: &State, query: &str, limit: usize) -> Vec<Passage> {
-        let spans = {
-            let mut indexed = lock(&self.indexed);
-            self.update(&mut indexed, state);
-            indexed.index.search(query, limit)
-        };
+        let spans = self.current(&mut lock(&self.indexed), state).search(query, limit);
         let passages = spans.into_iter().filter_map(|span| {
             let source = state.sources.get(&span.source)?;
             let text = match span.page.checked_sub(1) {
@@ -94,12 +121,37 @@ impl SourceTexts {
     /// Brings the index up to date ahead of a search, unless that is under way.
     pub fn prepare(&self, state: &State) {
         if let Ok(mut indexed) = self.indexed.try_lock() {
-            self.update(&mut indexed, state);
+            self.current(&mut indexed, state);
         }
     }
 
+    /// The stored index with what is new since. It is stored again when that would save a later start much work.
+    fn current<'a>(&self, held: &'a mut Option<Indexed>, state: &State) -> &'a Index {
+        let indexed = held.get_or_insert_with(|| self.stored_index().unwrap_or_default());
+        self.update(indexed, state);
+        if indexed.index.passages().abs_diff(indexed.stored_passages) >= FEWEST_STORED_PASSAGES {
+            indexed.stored_passages = indexed.index.passages();
+            // A folder that cannot be written to is searched all the same.
+            let _ = self.store_index(indexed);
+        }
+        &indexed.index
+    }
+
+    fn stored_index(&self) -> Option<Indexed> {
+        let bytes = std::fs::read(self.folder.path(INDEX_FILE)).ok()?;
+        let (body, checksum) = bytes.split_last_chunk()?;
+        let is_whole = crc32fast::hash(body) == u32::from_le_bytes(*checksum);
+        is_whole.then(|| postcard::from_bytes(body).ok()).flatten().filter(Indexed::is_consistent)
+    }
+
+    fn store_index(&self, indexed: &Indexed) -> Result<()> {
+        let mut bytes = postcard::to_stdvec(indexed)?;
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        self.folder.replace(INDEX_FILE, &bytes)
+    }
+
     fn update(&self, indexed: &mut Indexed, state: &State) {
-        let Indexed { index, parts } = indexed;
+        let Indexed { index, parts, .. } = indexed;
         parts.retain(|(id, depth), (known, handle)| {
             let current = state.sources.get(id).and_then(|source| version(source, *depth)) == Some(&*known);
             if !current {

@@ -86,9 +86,8 @@ pub fn export(folder: &Folder, state: &State, out: &Path, with_sources: bool) ->
 fn source_files(state: &State) -> (BTreeSet<&str>, BTreeSet<&str>) {
     let (mut own, mut foreign) = (BTreeSet::new(), BTreeSet::new());
     for source in state.sources.values() {
-        let files = source.document.iter().flat_map(|document| std::iter::once(&document.file).chain(&document.text));
         let set = if is_example(&source.record) { &mut own } else { &mut foreign };
-        set.extend(files.map(|file| file.path.as_str()));
+        set.extend(source.files().map(|file| file.path.as_str()));
     }
     (own, foreign)
 }

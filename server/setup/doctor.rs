@@ -66,14 +66,16 @@ impl Check {
 
 pub async fn doctor(settings: &Settings) -> Vec<Check> {
     let system = System::detect().await;
-    let (tex, python, sandbox, model, tesseract, pdftoppm) = tokio::join!(
+    let (tex, python, sandbox, model, tesseract) = tokio::join!(
         check_tex(system),
         check_python(settings),
         check_sandbox(settings, system),
         check_model(settings),
         check_optional("tesseract", "reads scanned papers", system.command(Need::Tesseract)),
-        check_optional("pdftoppm", "turns a paper's pages into images", system.command(Need::Poppler)),
     );
+    // Programs that read the list look for this name.
+    let pdftoppm =
+        Check { required: false, ..Check::passed("pdftoppm", "not needed, since Warrant draws pages itself") };
     vec![tex, python, sandbox, model, tesseract, pdftoppm]
 }
 

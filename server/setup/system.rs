@@ -19,7 +19,6 @@ pub enum Need {
     Python,
     Sandbox,
     Tesseract,
-    Poppler,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +57,6 @@ impl System {
             Need::Python => ["python3-venv", "python3", "python", "python"],
             Need::Sandbox => ["bubblewrap"; 4],
             Need::Tesseract => ["tesseract-ocr", "tesseract", "tesseract tesseract-data-eng", "tesseract"],
-            Need::Poppler => ["poppler-utils", "poppler-utils", "poppler", "poppler"],
         };
         match self {
             Self::Debian => format!("sudo apt-get install --no-install-recommends {debian}"),

@@ -15,7 +15,7 @@ use crate::{
     model::Model,
     study::{
         decide::{CONVERSATIONS_PER_AUDIT, auditable},
-        record::{Assignment, Change, Code, Reason, Role, Subject, Task},
+        record::{Assignment, Change, ClaimId, Code, Reason, Role, Subject, Task},
         state::State,
     },
     text::join,
@@ -97,9 +97,21 @@ fn next_subjects(work: &Work, assigned: &[Subject], tried: &[Subject]) -> Vec<Su
     std::iter::once(first).chain(neighbours.take(further)).collect()
 }
 
+fn quotes_pdf(state: &State, id: ClaimId) -> bool {
+    let passages = state.claims.get(&id).into_iter().flat_map(|claim| &claim.passages);
+    let mut documents = passages
+        .filter(|passage| passage.page > 0)
+        .filter_map(|passage| state.sources.get(&passage.source)?.document.as_ref());
+    documents.any(|document| document.is_pdf())
+}
+
 /// Leaves an ending on the work only when the stage cannot go on.
 async fn judge(work: Work, subjects: Vec<Subject>) -> Result<Work, Halt> {
-    let toolkit = if subjects.len() == 1 { Toolkit::of(Role::Auditor) } else { Toolkit::for_blocks() };
+    let toolkit = match subjects[..] {
+        [Subject::Claim(id)] if work.model.sees_images() && quotes_pdf(&work.draft.state, id) => Toolkit::for_pages(),
+        [_] => Toolkit::of(Role::Auditor),
+        _ => Toolkit::for_blocks(),
+    };
     let (work, opening) = work
         .aside(move |work| {
             let system = prompts::of_role(work);

@@ -23,7 +23,7 @@ pub fn source(source: &Source) -> String {
     facts.extend(source.score.map(|score| format!("scored {score}")));
     let flags = [
         (record.retracted, "RETRACTED"),
-        (record.pdf_url.is_some() && source.document.is_none(), "open PDF"),
+        (crate::library::has_open_copy(record) && source.document.is_none(), "open PDF"),
         (source.set_aside, "set aside"),
     ];
     facts.extend(flags.iter().filter(|(holds, _)| *holds).map(|(_, flag)| (*flag).to_owned()));

@@ -31,11 +31,17 @@ struct Marked {
 
 struct Marker {
     call: Marked,
+    /// What its file names. A kill would charge that, so its room stays taken until the call's row is on disk.
+    written: InFlight,
     /// Its caller still waits for the model.
     is_calling: bool,
 }
 
 impl Marker {
+    fn new(call: Marked, is_calling: bool) -> Self {
+        Self { written: extent(&call.reservation), call, is_calling }
+    }
+
     fn is_uncharged(&self, state: &State) -> bool {
         state.calls_of_marker(self.call.reservation.marker) == self.call.calls_before
     }
@@ -46,6 +52,7 @@ pub struct Meter {
     markers: Mutex<BTreeMap<u32, Marker>>,
     /// Calls that wait for room under a cap take turns, so that a large one is not passed over for ever.
     queue: tokio::sync::Mutex<()>,
+    largest_call: Mutex<InFlight>,
 }
 
 /// The right to make one call. If it is dropped, the call is charged at its reservation.
@@ -53,6 +60,11 @@ pub struct Reservation<'a> {
     meter: &'a Meter,
     pub call: ModelCall,
     is_charged: bool,
+}
+
+fn extent(call: &ModelCall) -> InFlight {
+    let tokens = call.usage.total();
+    InFlight { usd: call.usd.unwrap_or(0.0), tokens, unpriced_tokens: if call.usd.is_none() { tokens } else { 0 } }
 }
 
 fn file_name(marker: u32) -> String {
@@ -70,10 +82,10 @@ impl Meter {
             let bytes = std::fs::read(entry.path()).unwrap_or_default();
             // The end of a longer, earlier marker may follow.
             if let Some(Ok(call)) = serde_json::Deserializer::from_slice(&bytes).into_iter::<Marked>().next() {
-                markers.insert(call.reservation.marker, Marker { call, is_calling: false });
+                markers.insert(call.reservation.marker, Marker::new(call, false));
             }
         }
-        Self { recorder, markers: Mutex::new(markers), queue: Default::default() }
+        Self { recorder, markers: Mutex::new(markers), queue: Default::default(), largest_call: Mutex::default() }
     }
 
     /// Charges every call that has ended and that the ledger lacks.
@@ -102,6 +114,7 @@ impl Meter {
         priced: impl Fn(u32) -> ModelCall,
         on_wait: impl Fn(),
     ) -> Result<Result<Reservation<'_>, Shortfall>> {
+        self.note_size(&priced(wanted.least_output_tokens));
         let _turn = self.queue.lock().await;
         let mut states = self.recorder.subscribe();
         loop {
@@ -121,14 +134,8 @@ impl Meter {
         let mut markers = lock(&self.markers);
         let state = self.recorder.state();
         markers.retain(|_, marker| marker.is_uncharged(&state));
-        let mut others = InFlight::default();
-        for call in markers.values().map(|marker| &marker.call.reservation) {
-            others.usd += call.usd.unwrap_or(0.0);
-            others.tokens = others.tokens.saturating_add(call.usage.total());
-            if call.usd.is_none() {
-                others.unpriced_tokens = others.unpriced_tokens.saturating_add(call.usage.total());
-            }
-        }
+        let extents = markers.values().map(|marker| marker.written.larger(extent(&marker.call.reservation)));
+        let others = extents.fold(InFlight::default(), InFlight::plus);
         match budget::admit(&state, wanted, others) {
             Admission::Wait => None,
             Admission::Refused(shortfall) => Some(Err(shortfall)),
@@ -136,27 +143,35 @@ impl Meter {
                 let marker = (0..).find(|marker| !markers.contains_key(marker)).unwrap_or_default();
                 let reservation = ModelCall { marker, at_reservation: true, ..priced(output_tokens) };
                 let call = Marked { calls_before: state.calls_of_marker(marker), reservation };
-                markers.insert(marker, Marker { call: call.clone(), is_calling: true });
+                markers.insert(marker, Marker::new(call.clone(), true));
                 Some(Ok(call))
             }
         }
     }
 
-    /// Written in place, since truncating or renaming costs more than the call to a local model.
     fn mark(&self, marked: Marked) -> Result<Reservation<'_>> {
-        let path = self.recorder.folder().path(&file_name(marked.reservation.marker));
-        let written = block_in_place(|| {
-            File::options()
-                .create(true)
-                .write(true)
-                .truncate(false)
-                .open(path)?
-                .write_all_at(&serde_json::to_vec(&marked)?, 0)
-        });
-        if written.is_err() {
+        if let Err(error) = self.write(&marked) {
             lock(&self.markers).remove(&marked.reservation.marker);
+            return Err(error.into());
         }
-        Ok(written.map(|()| Reservation { meter: self, call: marked.reservation, is_charged: false })?)
+        Ok(Reservation { meter: self, call: marked.reservation, is_charged: false })
+    }
+
+    /// In place, since truncating or renaming costs more than the call to a local model.
+    fn write(&self, marked: &Marked) -> std::io::Result<()> {
+        let path = self.recorder.folder().path(&file_name(marked.reservation.marker));
+        let open = || File::options().create(true).write(true).truncate(false).open(&path);
+        block_in_place(|| open()?.write_all_at(&serde_json::to_vec(marked)?, 0))
+    }
+
+    fn note_size(&self, least: &ModelCall) {
+        let mut largest = lock(&self.largest_call);
+        *largest = largest.larger(extent(least));
+    }
+
+    /// The most that a call has needed in order to be made at all.
+    pub fn largest_call(&self) -> InFlight {
+        *lock(&self.largest_call)
     }
 }
 

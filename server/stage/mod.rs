@@ -52,7 +52,7 @@ pub struct StageContext {
     pub lanes: Lanes,
     pub clock: WorkClock,
     pub thinking: ThinkingHabits,
-    meter: Meter,
+    pub meter: Meter,
     recall: Mutex<Recall>,
     /// The loop's audits share it and the user's has it alone, so that nothing is judged and paid for twice.
     auditing: tokio::sync::RwLock<()>,

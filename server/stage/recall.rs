@@ -49,7 +49,7 @@ impl Recall {
         let mut ranked: Vec<(usize, f64)> = scores.into_iter().collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let shown = ranked.into_iter().filter_map(|(entry, _)| match &state.recallable[entry] {
-            Recallable::Note(note) => Some(describe::note(note)),
+            Recallable::Note(note) => state.notes.contains_key(&note.id).then(|| describe::note(note)),
             Recallable::Claim(first) => state
                 .claims
                 .get(&first.id)

@@ -120,11 +120,13 @@ fn twins(changes: &[Change], base: &State, live: &State) -> BTreeSet<SourceId> {
 /// Adjusts the change, and says whether it still applies.
 fn fit(change: &mut Change, base: &State, live: &State, twins: &BTreeSet<SourceId>) -> bool {
     match change {
-        Change::Source { id, .. } => {
+        Change::Source { id, .. } | Change::Corrected { source: id, .. } => {
             !twins.contains(id)
                 && base.sources.get(id).map(|known| &known.record) == live.sources.get(id).map(|known| &known.record)
         }
-        Change::Document { source, .. } | Change::Read { source, .. } => has_same_document(*source, base, live),
+        Change::Document { source, .. } | Change::Reread { source, .. } | Change::Read { source, .. } => {
+            has_same_document(*source, base, live)
+        }
         Change::Note(note) => has_same_document(note.passage.source, base, live),
         Change::Request(request) => live.requests.get(&request.id).is_none_or(|known| known.open),
         // These come from taking a record through the gate again, which whoever changed it has done more lately.

@@ -348,7 +348,7 @@ impl View<'_> {
                 self.files(),
             ]);
         }
-        let others = paper::plain::written_beside(&Document::resolve(self.state), section);
+        let others = paper::plain::written_beside(&Document::as_written(self.state), section);
         slices.push(self.sources(16));
         slices.push(if section.is_some() {
             slice("The other sections", 2, [others])

@@ -77,8 +77,12 @@ impl Draft {
                 let live = self.live.borrow();
                 let committed = of(&live).get_max().map(|(id, _)| id.0);
                 let interrupted = live.uncommitted.values().flat_map(|stage| &stage.leased);
-                let leased =
-                    leases.iter().chain(interrupted).filter(|(letter, _)| *letter == LETTER).map(|(_, number)| *number);
+                let leased = leases
+                    .iter()
+                    .chain(interrupted)
+                    .chain(&live.retired_ids)
+                    .filter(|(letter, _)| *letter == LETTER)
+                    .map(|(_, number)| *number);
                 let id = (LETTER, leased.chain(committed).max().unwrap_or(0) + 1);
                 leases.insert(id);
                 id

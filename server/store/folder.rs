@@ -16,6 +16,8 @@ use crate::{
     text::{decode, sha256},
 };
 
+const DISCARDED: &str = ".removed";
+
 #[derive(Clone, Debug)]
 pub struct Folder(Arc<Path>);
 
@@ -111,6 +113,14 @@ impl Folder {
             }
         }
         Ok(())
+    }
+
+    /// Moves a file out of the project's sight, to where the user can still find it. One that is gone already is no fault.
+    pub fn discard(&self, relative: &str) -> Result<()> {
+        let Ok(file) = self.describe(relative) else { return Ok(()) };
+        let target = format!("{DISCARDED}/{}-{}", &file.hash[..8], file.name());
+        let moved = self.create_parents(&target).and_then(|()| fs::rename(self.path(relative), self.path(&target)));
+        moved.with_context(|| format!("cannot move {relative} to {DISCARDED}/"))
     }
 
     pub fn append(&self, relative: &str, bytes: &[u8]) -> io::Result<()> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::{
-    evidence::{Gate, Outdated, failing_todays_rules},
+    evidence::{Gate, Outdated, failing_todays_rules, misreadings},
     experiment::Workbench,
     library::SourceTexts,
     paper,
@@ -37,6 +37,7 @@ pub struct Report {
 pub async fn verify(folder: &Folder, rerun: Option<&Workbench>) -> Report {
     let copy = folder.clone();
     let (mut report, state) = blocking(move || inspect(&copy)).await;
+    report.notices.extend(misreadings(&state, folder).await);
     if let Some(workbench) = rerun.filter(|_| report.problems.is_empty()) {
         let users = Users::of(&state);
         let cited = users.experiments.keys().filter_map(|id| state.experiments.get(id));
@@ -146,9 +147,7 @@ impl Inspection<'_> {
     fn evidence_files(&mut self) {
         let (state, users) = (self.state, Users::of(self.state));
         for source in state.sources.values() {
-            let files =
-                source.document.iter().flat_map(|document| std::iter::once(&document.file).chain(&document.text));
-            files.for_each(|file| self.file(file, &concerning(users.sources.get(&source.id))));
+            source.files().for_each(|file| self.file(file, &concerning(users.sources.get(&source.id))));
         }
         for experiment in state.experiments.values() {
             let concern = concerning(users.experiments.get(&experiment.id));

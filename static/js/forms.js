@@ -15,6 +15,11 @@ document.addEventListener("input", ({ target }) => {
   target.form?.toggleAttribute("data-typed", hasTypedText(target.form));
 });
 
+// The page's buttons act on the choice that it was made for.
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submits]") && target.form.checkValidity()) target.form.requestSubmit();
+});
+
 const hasTypedText = (form) => [...form.querySelectorAll("input, textarea")].some((field) => field.value !== field.defaultValue);
 
 document.addEventListener("submit", async (event) => {
@@ -59,6 +64,11 @@ async function send(form, wasHeld) {
   const answer = await response.json();
   if (response.ok) return say(form, answer.message, !answer.ok);
   if (response.status === 409 && form.elements.based_on) return explainConflict(form);
+  if (response.status === 409 && form.elements.record_hash) {
+    answer.error = "The record has changed since you opened it, and is shown above. Saving again replaces it.";
+    await refresh();
+    rebase(form);
+  }
   report(form, wasHeld, answer.error);
   markFault(form, answer.field);
   await refresh();
@@ -73,10 +83,12 @@ async function accept(form, sent) {
   }
   letGo(form);
   await refresh();
-  if (!isHeld(form)) form.reset();
+  if (isHeld(form)) rebase(form);
+  else form.reset();
 }
 
 function rebase(form) {
+  if (form.elements.record_hash) form.elements.record_hash.value = document.getElementById("warrant").dataset.hash;
   if (form.elements.based_on) form.elements.based_on.value = document.getElementById("saved").dataset.hash;
 }
 

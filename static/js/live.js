@@ -29,6 +29,8 @@ function partsToKeep(text) {
 }
 
 async function fetchAndMorph() {
+  // The page is about to be left, and what it shows may be gone.
+  if (page().querySelector('form[data-follow][aria-busy="true"]')) return;
   const url = new URL(location);
   if (lastSeenRow) url.searchParams.set("since", lastSeenRow);
   const response = await fetch(url, { headers: { accept: "text/html" } });

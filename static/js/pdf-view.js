@@ -1,4 +1,4 @@
-// <pdf-view src page quote>: a PDF drawn by pdf.js. With a quote it shows that page alone, the passage highlighted.
+// <pdf-view src page quote>: a PDF drawn by pdf.js. With a quote it shows only the passage's pages, highlighted.
 const VENDOR = "/static/vendor/pdfjs/";
 const MAX_PAGES = 500;
 const MAX_PIXELS = 8e6;
@@ -40,9 +40,10 @@ class PdfView extends HTMLElement {
       const task = await open(src);
       const pdf = await task.promise;
       const first = await pdf.getPage(Math.min(Number(page), pdf.numPages));
+      const quoted = quote ? await pagesOfQuote(pdf, first, quote) : null;
       if (wanted !== this.#wanted) return task.destroy();
       this.#adopt(task);
-      this.#layOut(pdf, first, quote);
+      this.#layOut(pdf, first, quote, quoted);
     } catch {
       const link = Object.assign(document.createElement("a"), { href: src, textContent: "Open the file" });
       if (wanted === this.#wanted) this.replaceChildren("This PDF cannot be shown here. ", link);
@@ -56,10 +57,10 @@ class PdfView extends HTMLElement {
   }
 
   // Every page gets an empty sheet at once, and is drawn only while it is near the visible part.
-  #layOut(pdf, first, quote) {
+  #layOut(pdf, first, quote, quoted) {
     const { width, height } = first.getViewport({ scale: 1 });
     const all = Array.from({ length: Math.min(pdf.numPages, MAX_PAGES) }, (_, index) => index + 1);
-    const sheets = (quote ? [first.pageNumber] : all).map((number) => {
+    const sheets = (quoted ?? all).map((number) => {
       const sheet = Object.assign(document.createElement("div"), { className: "sheet" });
       sheet.dataset.page = number;
       sheet.style.aspectRatio = width / height;
@@ -71,7 +72,7 @@ class PdfView extends HTMLElement {
     const show = async ({ target, isIntersecting }) => {
       if (!isIntersecting) return target.replaceChildren();
       const mark = await draw(pdf, target, quote);
-      if (!mark) return;
+      if (!mark || target !== sheets[0]) return;
       const [passage, frame] = [mark, this].map((element) => element.getBoundingClientRect());
       this.scrollBy(passage.left - frame.left - this.clientWidth / 10, passage.top - frame.top - this.clientHeight / 3);
     };
@@ -100,6 +101,15 @@ async function draw(pdf, sheet, quote) {
 }
 
 const bare = (text) => text.normalize("NFKD").toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+
+// A passage that ends on the next page brings that page too.
+async function pagesOfQuote(pdf, first, quote) {
+  const ending = bare(quote).slice(-END_LETTERS);
+  const hasEnding = async (page) => bare((await page.getTextContent()).items.map((item) => item.str).join("")).includes(ending);
+  const number = first.pageNumber;
+  const runsOn = number < pdf.numPages && !(await hasEnding(first)) && (await hasEnding(await pdf.getPage(number + 1)));
+  return runsOn ? [number, number + 1] : [number];
+}
 
 // The range of `quote` among the page's letters.
 function locate(letters, quote) {

@@ -3,16 +3,25 @@ import { refresh } from "./live.js";
 
 const MAX_BYTES = 200 * 2 ** 20;
 let queue = Promise.resolve();
+let waiting = 0;
+
+addEventListener("beforeunload", (event) => {
+  if (waiting) event.preventDefault();
+});
 
 function enqueue(form, files) {
-  for (const file of files) {
+  const chosen = form.elements.file.multiple ? files : files.slice(0, 1);
+  if (form.dataset.confirm && chosen.length && !confirm(`${form.dataset.confirm} The new file is ${chosen[0].name}.`)) return;
+  for (const file of chosen) {
     const item = document.createElement("li");
     const name = Object.assign(document.createElement("strong"), { textContent: file.name });
     const progress = Object.assign(document.createElement("progress"), { value: 0, ariaLabel: `Uploading ${file.name}` });
     item.append(name, " ", progress);
     form.querySelector("ul").append(item);
+    waiting++;
     queue = queue.then(async () => {
       const results = await upload(form.action, file, progress);
+      waiting--;
       item.classList.toggle("failed", results.some((result) => result.error));
       const outcome = results.length === 1 ? describe(results[0]) : describeMany(results);
       progress.replaceWith(outcome.startsWith(`${file.name} `) ? outcome.slice(file.name.length) : outcome);
@@ -44,7 +53,9 @@ function describe(result) {
 }
 
 function describeMany(results) {
-  return `${results.length} records, ${results.filter((result) => !result.duplicate && !result.error).length} of them new.`;
+  const added = results.filter((result) => !result.duplicate && !result.error).length;
+  const warnings = results.map((result) => result.warning).filter(Boolean);
+  return [`${results.length} records, ${added} of them new.`, ...warnings].join(" ");
 }
 
 // Choosing a file sends it, so the button is needed only without scripts.

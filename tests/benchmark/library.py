@@ -76,7 +76,7 @@ def queries(papers: int) -> Iterator[str]:
 
 def search(bench: Bench) -> Iterator[Figure]:
     """A fresh Lab with a project of 1,000 generated papers of 8,000 words open serves its search page for 200
-    different queries, of which the first finds no index built."""
+    different queries, of which the first has to load the index from its file."""
     papers = bench.sized(SEARCHED_PAPERS)
     project = bench.study(bench.workspace("search"), papers)
     lab, times = project.workspace.serve(), []
@@ -89,6 +89,6 @@ def search(bench: Bench) -> Iterator[Figure]:
     lab.stop()
     size = sum(bench.paper(number).stat().st_size for number in range(papers))
     yield Figure("papers", papers, note=f"{size / 1e6:.0f} MB of text")
-    yield Figure("first query", times[0], "ms", ("<", 50))
+    yield Figure("first query", times[0], "ms", ("<", 200))
     yield Figure("later queries: median", median(times[1:]), "ms", ("<", 50))
     yield Figure("later queries: p99", percentile(times[1:], 99), "ms", ("<", 50), f"slowest {max(times[1:]):.1f} ms")

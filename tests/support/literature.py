@@ -1,5 +1,6 @@
-"""The four literature providers on loopback, each answering in its own format from a list of invented papers."""
+"""The literature providers on loopback, each answering in its own format from a list of invented papers."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -7,6 +8,8 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 from .mock_http import Answer, Asked, MockServer, as_json
+
+EUROPE_PMC_REST = "/europepmc/webservices/rest"
 
 
 @dataclass
@@ -20,6 +23,9 @@ class Paper:
     retracted: bool = False
     pdf_url: str | None = None
     references: list["Paper"] = field(default_factory=list)
+    pmcid: str | None = None
+    open_copies: list[str] = field(default_factory=list)
+    closed_copies: list[str] = field(default_factory=list)
 
 
 def named(papers: list[Paper], path: str) -> Paper | None:
@@ -55,6 +61,8 @@ def semantic_scholar(papers: list[Paper], asked: Asked) -> Answer:
 
 
 def arxiv(papers: list[Paper], asked: Asked) -> Answer:
+    if asked.path != "/api/query":
+        return Answer(b"<html>Not Found</html>", 404)
     papers = [paper for paper in papers if paper.arxiv_id and asked.query.get("id_list", "") in paper.arxiv_id]
     start = int(asked.query["start"])
     entries = [
@@ -85,7 +93,11 @@ def openalex(papers: list[Paper], asked: Asked) -> Answer:
             "best_oa_location": paper.pdf_url and {"pdf_url": paper.pdf_url},
             "cited_by_count": paper.citations,
             "is_retracted": paper.retracted,
-        }
+        } | (locations(paper) if "locations" in asked.query["select"].split(",") else {})
+
+    def locations(paper: Paper) -> dict[str, Any]:
+        copies = paper.closed_copies + paper.open_copies
+        return {"locations": [{"is_oa": url in paper.open_copies, "pdf_url": url} for url in copies]}
 
     if asked.path == "/works":
         size, page = int(asked.query["per_page"]), int(asked.query["page"])
@@ -115,6 +127,41 @@ def crossref(papers: list[Paper], asked: Asked) -> Answer:
     return as_json({"status": "ok", "message": work(paper)}) if paper else Answer(b"Resource not found.", 404)
 
 
+def europe_pmc(papers: list[Paper], asked: Asked) -> Answer:
+    def work(paper: Paper) -> dict[str, Any]:
+        links = [("S", url) for url in paper.closed_copies]
+        links += [("OA", url) for url in [paper.pdf_url, *paper.open_copies] if url]
+        listed = [{"availabilityCode": code, "documentStyle": "pdf", "url": url} for code, url in links]
+        fields = {
+            "id": str(papers.index(paper) + 1) if paper in papers else "0",
+            "source": "MED",
+            "pmcid": paper.pmcid,
+            "doi": paper.doi,
+            "title": f"{paper.title}.",
+            "authorList": {"author": [{"fullName": "Tester A", "firstName": "Ada", "lastName": "Tester"}]},
+            "journalInfo": {"volume": "7", "journal": {"title": "Slab Letters"}},
+            "pubYear": str(paper.year),
+            "abstractText": paper.abstract,
+            "citedByCount": paper.citations,
+            "pubTypeList": {"pubType": ["Retracted Publication" if paper.retracted else "Journal Article"]},
+            "fullTextUrlList": {"fullTextUrl": listed},
+        }
+        return {name: value for name, value in fields.items() if value}
+
+    if asked.path != f"{EUROPE_PMC_REST}/search":
+        return Answer(b"", 404)
+    if asked.query.get("format") != "json":
+        return Answer(b"<responseWrapper/>")
+    query, hits = asked.query["query"], papers
+    if query.startswith("DOI:"):
+        hits = [paper for paper in papers if query.lower() == f'doi:"{paper.doi}"'.lower()]
+    elif related := re.fullmatch(r"(CITES|REFFED_BY):(\d+)_med", query):
+        known = papers[int(related[2]) - 1]
+        hits = [paper for paper in papers if known in paper.references] if related[1] == "CITES" else known.references
+    page = [work(paper) for paper in hits[: int(asked.query["pageSize"])]]
+    return as_json({"version": "6.9", "hitCount": len(hits), "resultList": {"result": page}})
+
+
 FORMATS: dict[str, Callable[[list[Paper], Asked], Answer]] = {
     "semantic-scholar": semantic_scholar,
     "arxiv": arxiv,
@@ -128,16 +175,24 @@ def setting(provider: str, suffix: str) -> str:
 
 
 class Literature:
-    """Every provider finds all of `papers`, whatever the query."""
+    """Every provider finds all of `papers`, whatever the query. Europe PMC is there only on request."""
 
-    def __init__(self) -> None:
+    def __init__(self, with_europe_pmc: bool = False) -> None:
+        formats = FORMATS | ({"europe-pmc": europe_pmc} if with_europe_pmc else {})
         self.papers: list[Paper] = []
-        self.servers = {name: MockServer(partial(answer, self.papers)) for name, answer in FORMATS.items()}
+        self.servers = {name: MockServer(partial(answer, self.papers)) for name, answer in formats.items()}
         self.settings = {setting(name, "URL"): server.url for name, server in self.servers.items()}
-        self.settings["WARRANT_LITERATURE"] = ",".join(FORMATS)
+        self.settings["WARRANT_LITERATURE"] = ",".join(formats)
 
     def always(self, provider: str, answer: Answer) -> None:
         self.servers[provider].answer = lambda _: answer
+
+    def offer(self, provider: str, path: str, answer: Answer) -> str:
+        """Serves a file on the provider's host, and gives its address."""
+        server = self.servers[provider]
+        usual = server.answer
+        server.answer = lambda asked: answer if asked.path == path else usual(asked)
+        return server.url + path
 
     def close(self) -> None:
         for server in self.servers.values():

@@ -21,7 +21,28 @@ pub fn read(visit: &Visit, form: &Fields) -> Served<Command> {
         "request" => Command::Request { title: form.required("title")?, doi: form.filled("doi") },
         "drop-request" => Command::DropRequest { request: query.required("subject")? },
         "correct-source" => correct_source(visit, form)?,
-        "rematch" => Command::Rematch { source: query.required("subject")?, request: form.optional("request")? },
+        "rematch" => Command::Rematch {
+            source: query.required("subject")?,
+            request: form.optional("request")?.or(query.optional("request")?),
+        },
+        "join" => Command::Join { source: query.required("subject")?, to: form.required("to")? },
+        "add" if query.has("subject") => {
+            Command::Add { identifiers: vec![query.required("subject")?], titles: Vec::new() }
+        }
+        "add" => Command::Add {
+            identifiers: form.text("text").split_whitespace().map(str::to_owned).collect(),
+            titles: Vec::new(),
+        },
+        "add-title" => Command::Add { identifiers: Vec::new(), titles: vec![query.required("subject")?] },
+        "remove" => Command::Remove { what: query.required("subject")?, force: query.has("force") },
+        "reread" => Command::Reread { source: query.required("subject")? },
+        "confirm" => Command::Confirm {
+            source: query.required("subject")?,
+            page: query.required("page")?,
+            offset: query.required("offset")?,
+            text: form.filled("text").or(query.filled("text")).unwrap_or_default(),
+            based_on: query.filled("based_on"),
+        },
         "experiment" => Command::Experiment {
             title: form.required("title")?,
             code: form.verbatim("code").to_owned(),
@@ -71,7 +92,7 @@ fn correct_source(visit: &Visit, form: &Fields) -> Served<Command> {
         doi: form.filled("doi"),
         ..known.record.clone()
     };
-    Ok(Command::CorrectSource { source, record: Box::new(record) })
+    Ok(Command::CorrectSource { source, record: Box::new(record), based_on: form.filled("record_hash") })
 }
 
 fn offer(form: &Fields) -> Served<Offer> {

@@ -9,7 +9,7 @@ use axum::{Router, extract::State, response::Redirect, routing::post};
 
 use super::{Served, fields::Fields, view::base, visit::Visit};
 use crate::{
-    lab::{Command, Lab, NewProject, Refusal, Reply},
+    lab::{Attachment, Command, Lab, NewProject, Refusal, Reply},
     study::record::{Reason, Standing},
     text::join,
 };
@@ -61,6 +61,20 @@ async fn act(visit: Visit, form: Fields) -> Served<Redirect> {
         }
         Reply::Block(block) => {
             judged(block.subject.id.to_string(), "blocks", block.subject.status, &block.subject.reasons)
+        }
+        Reply::Attached(added) => {
+            let failure = |attachment: &Attachment| match attachment {
+                Attachment::Failed { error, .. } => Some(error.clone()),
+                Attachment::Attached(_) => None,
+            };
+            match (&added[..], join(added.iter().filter_map(failure), "\n")) {
+                (_, failures) if !failures.is_empty() => Err(Refusal::Invalid(failures)),
+                ([Attachment::Attached(one)], _) => page(format!("sources/{}", one.source)),
+                _ => page("sources".to_owned()),
+            }
+        }
+        Reply::Removed(removed) => {
+            page(if removed.removed.starts_with("data/") { "experiments" } else { "sources" }.to_owned())
         }
         Reply::ExperimentBegun { id } => page(format!("experiments/{id}")),
         Reply::Experiment(report) => refused("The design was refused.".to_owned(), &report.reasons),

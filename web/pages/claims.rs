@@ -6,7 +6,7 @@ use askama::Template;
 use askama_web::WebTemplate;
 use axum::{Router, routing::get};
 
-use super::{experiments::figures, lines, sources::viewer};
+use super::{experiments::figures, lines, source::viewer};
 use crate::{
     evidence,
     lab::Lab,

@@ -6,6 +6,7 @@ mod claims;
 mod experiments;
 mod files;
 mod home;
+mod literature;
 mod measurements;
 mod needs;
 mod notebook;
@@ -15,6 +16,7 @@ mod policy;
 mod search;
 mod settings;
 mod setup;
+mod source;
 mod sources;
 mod stages;
 mod steer;
@@ -38,6 +40,8 @@ pub fn routes() -> Router<Lab> {
         .merge(paper::routes())
         .merge(block::routes())
         .merge(claims::routes())
+        .merge(literature::routes())
+        .merge(source::routes())
         .merge(sources::routes())
         .merge(experiments::routes())
         .merge(notebook::routes())

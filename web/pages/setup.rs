@@ -1,4 +1,4 @@
-//! The Lab's own pages: the model and the machine, and a search of the literature providers.
+//! The Lab's own page: the model and the machine.
 
 use askama::Template;
 use askama_web::WebTemplate;
@@ -6,22 +6,19 @@ use axum::{Router, extract::State, http::Uri, routing::get};
 
 use crate::{
     lab::Lab,
-    library::Purpose,
     model,
     settings::{Connection, Field, Settings},
     setup::Check,
-    study::record::{Reason, Record},
-    text::{clip, join},
+    study::record::Reason,
+    text::join,
     web::{
         fields::Fields,
-        view::{Frame, Markup, Row, Rows, encode, grouped, rows},
+        view::{Frame, Markup, Row, Rows, encode, grouped},
     },
 };
 
-const MAX_RESULTS: usize = 20;
-
 pub fn routes() -> Router<Lab> {
-    Router::new().route("/setup", get(setup)).route("/literature", get(literature))
+    Router::new().route("/setup", get(setup))
 }
 
 #[derive(Template, WebTemplate)]
@@ -119,37 +116,4 @@ fn check_row(check: Check) -> Row {
     let title = Markup::text(format!("{}: ", check.name)).within("strong").then(Markup::text(check.detail));
     let details = check.fix.iter().map(|fix| Markup::message(fix)).collect();
     Row { title, details, badge: Markup::badge(standing), ..Row::default() }
-}
-
-#[derive(Template, WebTemplate)]
-#[template(path = "pages/literature.html")]
-struct LiteraturePage {
-    frame: Frame,
-    query: String,
-    results: Rows,
-    troubles: Vec<Reason>,
-}
-
-async fn literature(State(lab): State<Lab>, uri: Uri) -> LiteraturePage {
-    let query = clip(Fields::of_query(&uri).text("q"), 500);
-    let (empty, results, troubles) = if !lab.providers().enabled() {
-        ("The literature providers are switched off by WARRANT_LITERATURE.", Vec::new(), Vec::new())
-    } else if query.is_empty() {
-        ("Search the providers that the scout uses.", Vec::new(), lab.providers().health())
-    } else {
-        let found = lab.providers().search(&query, Purpose::Relevance, MAX_RESULTS).await;
-        ("Nothing was found. Try fewer or broader words.", found.results, found.errors)
-    };
-    let results = Rows::all(results.iter().map(record_row), empty);
-    LiteraturePage { frame: Frame::still("Literature"), query, results, troubles }
-}
-
-fn record_row(record: &Record) -> Row {
-    Row {
-        title: Markup::text(clip(&record.title, 400)).within("strong"),
-        badge: if record.retracted { Markup::badge("retracted") } else { Markup::default() },
-        about: rows::citation(record),
-        details: record.abstract_text.iter().map(|text| Markup::text(clip(text, 600))).collect(),
-        ..Row::default()
-    }
 }

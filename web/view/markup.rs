@@ -1,6 +1,9 @@
 //! HTML that templates print as it is. Every constructor escapes the text that it is given.
 
-use std::fmt::{self, Display};
+use std::{
+    fmt::{self, Display},
+    ops::Range,
+};
 
 use askama::filters::HtmlSafe;
 use jiff::Timestamp;
@@ -152,15 +155,31 @@ impl Markup {
         Self(html)
     }
 
-    /// `text` with `quote` marked, whatever the spacing and hyphenation.
-    pub fn highlighted(text: &str, quote: &str) -> Self {
-        let letters: Vec<(usize, char)> = text.char_indices().filter(|(_, letter)| letter.is_alphanumeric()).collect();
+    pub fn explained(class: &'static str, text: &str, explanation: &str) -> Self {
+        Self(format!(r#"<abbr class="{class}" title="{}">{}</abbr>"#, Self::text(explanation), Self::text(text)))
+    }
+
+    /// Where `quote` stands in `text`, whatever the spacing and hyphenation, and how far it runs on into `next`.
+    pub fn place_of_quote(text: &str, next: &str, quote: &str) -> (Range<usize>, Option<usize>) {
+        let both = [text, next].concat();
+        let letters: Vec<(usize, char)> = both.char_indices().filter(|(_, letter)| letter.is_alphanumeric()).collect();
         let bare: String = letters.iter().map(|(_, letter)| *letter).collect();
         let wanted: String = quote.chars().filter(|letter| letter.is_alphanumeric()).collect();
-        let Some(at) = bare.find(&wanted).filter(|_| !wanted.is_empty()) else { return Self::text(text) };
+        let Some(at) = bare.find(&wanted).filter(|_| !wanted.is_empty()) else { return (0..0, None) };
         let first = bare[..at].chars().count();
         let (start, (last, letter)) = (letters[first].0, letters[first + wanted.chars().count() - 1]);
         let end = last + letter.len_utf8();
+        match start < text.len() {
+            true => (start..end.min(text.len()), (end > text.len()).then(|| end - text.len())),
+            false => (0..0, None),
+        }
+    }
+
+    pub fn highlighted(text: &str, quote: &str) -> Self {
+        let (Range { start, end }, _) = Self::place_of_quote(text, "", quote);
+        if start == end {
+            return Self::text(text);
+        }
         Self::text(&text[..start]).then(Self::text(&text[start..end]).within("mark")).then(Self::text(&text[end..]))
     }
 }

@@ -43,6 +43,7 @@ pub struct Action {
     input: Option<&'static str>,
     warning: Option<String>,
     announcement: Option<&'static str>,
+    leaves_page: bool,
 }
 
 impl HtmlSafe for Action {}
@@ -52,7 +53,7 @@ impl Action {
         let subject = encode(&subject.to_string());
         let query = if subject.is_empty() { String::new() } else { format!("?subject={subject}") };
         let (id, url) = (format!("{name}-{subject}"), format!("{base}/actions/{name}{query}"));
-        Self { id, url, label, is_primary: false, input: None, warning: None, announcement: None }
+        Self { id, url, label, is_primary: false, input: None, warning: None, announcement: None, leaves_page: false }
     }
 
     pub fn primary(self) -> Self {
@@ -74,6 +75,11 @@ impl Action {
     /// For a command whose effect the page does not show at once.
     pub fn announcing(self, announcement: &'static str) -> Self {
         Self { announcement: Some(announcement), ..self }
+    }
+
+    /// For a command after which this page has nothing to show.
+    pub fn leaving_page(self) -> Self {
+        Self { leaves_page: true, ..self }
     }
 
     pub fn confirming(self, warning: impl Into<String>) -> Self {

@@ -2,6 +2,7 @@
 
 use super::{Action, Markup, Prose, Row, blank_or, duration, encode, grouped, words};
 use crate::{
+    library,
     study::{
         record::*,
         state::{Stage, State},
@@ -113,6 +114,14 @@ pub fn request(prose: &Prose, request: &Request) -> Row {
             Wanted::Data => Markup::link(&format!("{base}/experiments#upload-data"), "upload it"),
             Wanted::Package => Markup::text(format!("warrant setup --with {title}")).within("code"),
         });
+        if let Some(near) = library::near_match(prose.state, request).and_then(|id| prose.state.sources.get(&id)) {
+            let link = Markup::link(&format!("{base}/sources/{}", near.id), near.id);
+            let title = Markup::text(format!(", {}", clip(&near.record.title, BRIEF)));
+            row.details.push(labelled("The library has a near match:", link.then(title)));
+            let action =
+                Action::new(base, "rematch", near.id, "That is the paper").in_place(&format!("near-{}", request.id));
+            row.actions.push(action.with("request", &request.id.to_string()));
+        }
         row.actions.push(Action::new(base, "drop-request", request.id, "Dismiss"));
     }
     row

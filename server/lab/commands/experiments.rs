@@ -21,7 +21,11 @@ pub async fn run(held: &Arc<HeldProject>, title: String, code: String, design: D
     let mut faults = experiment::check_design(&design);
     let (folder, state, planned) =
         (held.folder().clone(), held.state(), Experiment { design: design.clone(), ..Experiment::default() });
-    let lacking = blocking(move || experiment::lacking_inputs(&folder, &state, &planned)).await;
+    let lacking = blocking(move || {
+        crate::library::provide_tables(&folder, &state, &planned.design.inputs)?;
+        anyhow::Ok(experiment::lacking_inputs(&folder, &state, &planned))
+    })
+    .await?;
     faults.extend(lacking.iter().map(|path| {
         Reason::new(
             Code::MissingInput,

@@ -3,6 +3,7 @@
 mod experiments;
 mod library;
 mod manuscript;
+mod sources;
 mod steering;
 
 use std::sync::{Arc, atomic::Ordering};
@@ -33,6 +34,17 @@ fn worded(text: &str, what: &str) -> Result<String> {
             Err(invalid(format!("the {what} must have 1 to {MAX_NOTE_BYTES} bytes")))
         }
         text => Ok(text.to_owned()),
+    }
+}
+
+/// An earlier reader's text would let false claims pass. Where a claim rests on it already, the user decides.
+pub async fn reread_unused_sources(held: &HeldProject) {
+    let state = held.state();
+    let old = state.sources.values().filter(|source| crate::library::has_old_reading(source));
+    for source in old.filter(|source| state.resting_on_source(source.id).is_empty()) {
+        if let Err(error) = sources::reread(held, source.id).await {
+            held.recorder.journal().note(&format!("{} keeps its old text: {error:#}", source.id));
+        }
     }
 }
 
@@ -70,14 +82,26 @@ async fn carry_out(held: &Arc<HeldProject>, command: Command) -> Result<Option<R
         }
         Command::Render { wait: false } => render_later(held),
         Command::Render { wait: true } => return Ok(Some(Reply::Rendered(render(held).await?))),
-        Command::Attach { files } => return Ok(Some(Reply::Attached(held.intake.attach(files).await?))),
+        Command::Attach { files, to: None, replace: false } => {
+            return Ok(Some(Reply::Attached(held.intake.attach(files).await?)));
+        }
+        Command::Attach { files, to, replace } => return sources::attach_to(held, files, to, replace).await.map(Some),
+        Command::Add { identifiers, titles } => return library::add(held, identifiers, titles).await.map(Some),
+        Command::Join { source, to } => return sources::join(held, source, to).await.map(Some),
+        Command::Remove { what, force } => return Ok(Some(Reply::Removed(sources::remove(held, &what, force).await?))),
+        Command::Reread { source } => return Ok(Some(Reply::Reread(sources::reread(held, source).await?))),
+        Command::Confirm { source, page, offset, text, based_on } => {
+            return Ok(Some(Reply::Reread(sources::confirm(held, source, (page, offset), text, based_on).await?)));
+        }
         Command::AddData { file } => return Ok(Some(Reply::DataAdded(library::add_data(held, file).await?))),
         Command::Request { title, doi } => {
             return Ok(Some(Reply::Requested(library::request(held, &title, doi).await?)));
         }
         Command::DropRequest { request } => library::drop_request(held, request).await?,
-        Command::CorrectSource { source, record } => library::correct(held, source, record).await?,
-        Command::Rematch { source, request } => library::rematch(held, source, request).await?,
+        Command::CorrectSource { source, record, based_on } => {
+            sources::correct(held, source, *record, based_on).await?
+        }
+        Command::Rematch { source, request } => sources::rematch(held, source, request).await?,
         Command::Experiment { title, code, design, detach } => {
             return experiments::run(held, title, code, *design, detach).await.map(Some);
         }
@@ -124,7 +148,9 @@ async fn render(held: &HeldProject) -> Result<Rendered> {
         bail!("the paper did not compile, and the last good PDF stays: {error}");
     }
     let (state, source_texts) = (held.state(), held.stages.source_texts.clone());
+    let mut notices = evidence::misreadings(&state, held.folder()).await;
     let outdated = blocking(move || evidence::failing_todays_rules(&state, &source_texts)).await;
+    notices.extend(outdated.iter().map(Outdated::notice));
     let pdf = held.folder().path("paper/main.pdf").to_string_lossy().into_owned();
-    Ok(Rendered { pdf, pages: render.pages, notices: outdated.iter().map(Outdated::notice).collect() })
+    Ok(Rendered { pdf, pages: render.pages, notices })
 }

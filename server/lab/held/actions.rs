@@ -21,6 +21,10 @@ impl Actions {
         Self { recorder, source_texts, one_at_a_time: Default::default() }
     }
 
+    pub fn source_texts(&self) -> &SourceTexts {
+        &self.source_texts
+    }
+
     /// Runs `action` on a draft, off the async runtime, and commits what it changed.
     pub async fn take<T: Send + 'static>(
         &self,

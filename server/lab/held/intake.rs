@@ -15,7 +15,7 @@ use super::actions::Actions;
 use crate::{
     evidence,
     lab::{Upload, reply::Attachment},
-    library::{self, SourceTexts},
+    library::{self, Attached, Ingested, Providers, SourceTexts},
     runtime::blocking,
     store::{draft::Draft, folder::Folder, recorder::Recorder},
     study::{record::*, state::State},
@@ -28,6 +28,8 @@ const LOOK_INTERVAL: Duration = Duration::from_secs(1);
 const SETTLING: Duration = Duration::from_millis(300);
 /// Files are attached in order. This many may wait in memory behind a slow one, such as a scan.
 const READ_AHEAD: usize = 24;
+/// How long one upload, of however many files, waits for the providers' records.
+const LOOK_UP_TIME: Duration = Duration::from_secs(12);
 
 type Stamps = BTreeMap<String, (u64, Option<SystemTime>)>;
 
@@ -52,7 +54,7 @@ pub fn unrecorded_files(folder: &Folder, state: &State) -> Stamps {
 }
 
 /// Takes the refused claims that waited for these sources through the gate again.
-pub fn wake_claims(draft: &mut Draft, source_texts: &SourceTexts, sources: &[SourceId]) {
+fn wake_claims(draft: &mut Draft, source_texts: &SourceTexts, sources: &[SourceId]) {
     let state = &draft.state;
     let named = state
         .requests
@@ -74,30 +76,90 @@ pub fn wake_claims(draft: &mut Draft, source_texts: &SourceTexts, sources: &[Sou
     evidence::refresh(draft, source_texts, &woken);
 }
 
+/// After a source's record, text or file has changed. Returns the claims that have lost their verdicts.
+pub fn follow_change(draft: &mut Draft, source_texts: &SourceTexts, id: SourceId) -> Result<Vec<ClaimId>> {
+    let before = draft.state.clone();
+    let tables = library::refresh_tables(source_texts.folder(), &before, id)?;
+    for experiment in before.experiments.values() {
+        if experiment.current().is_some_and(|attempt| attempt.inputs.iter().any(|input| tables.contains(&input.path))) {
+            draft.push(Change::Outdated(experiment.id));
+        }
+    }
+    let mut claims = BTreeSet::from_iter(evidence::recheck_source(draft, source_texts, id));
+    claims.extend(before.supported.iter().filter(|claim| !draft.state.supported.contains(*claim)));
+    wake_claims(draft, source_texts, &[id]);
+    Ok(claims.into_iter().collect())
+}
+
+/// `catalogued` is the providers' record of the file's paper.
+fn attach_one(
+    folder: &Folder,
+    draft: &mut Draft,
+    ingested: Ingested,
+    catalogued: Option<Record>,
+) -> Result<Vec<Attached>> {
+    let mut attached = library::attach(folder, draft, ingested, None)?;
+    if let ([paper], Some(record)) = (&mut attached[..], catalogued)
+        && !paper.duplicate
+    {
+        library::enrich(draft, paper.source, record);
+        let title = draft.state.sources.get(&paper.source).map(|source| source.record.title.clone());
+        paper.title = title.unwrap_or_default();
+    }
+    Ok(attached)
+}
+
 pub struct Intake {
     recorder: Recorder,
     actions: Arc<Actions>,
+    providers: Providers,
     unattached: tokio::sync::Mutex<UnattachedFiles>,
 }
 
 impl Intake {
-    pub fn new(recorder: Recorder, actions: Arc<Actions>) -> Self {
-        Self { recorder, actions, unattached: Default::default() }
+    pub fn new(recorder: Recorder, actions: Arc<Actions>, providers: Providers) -> Self {
+        Self { recorder, actions, providers, unattached: Default::default() }
     }
 
     pub async fn attach(&self, files: Vec<Upload>) -> Result<Vec<Attachment>> {
-        // No source names an upload until its row is committed, and it must not be taken for a copied file meanwhile.
-        let _unattached = self.unattached.lock().await;
+        let _held = self.hold().await;
         self.attach_files(files).await
+    }
+
+    /// Keeps files from being taken for copied ones, as one would be that is stored before its row is committed.
+    pub async fn hold(&self) -> impl Send {
+        self.unattached.lock().await
+    }
+
+    pub async fn attach_to(&self, ingested: Ingested, id: SourceId, replaces: bool) -> Result<Attached> {
+        let _held = self.hold().await;
+        let folder = self.recorder.folder().clone();
+        let action = move |draft: &mut Draft, source_texts: &SourceTexts| {
+            let old = draft.state.sources.get(&id).and_then(|source| Some(source.document.as_ref()?.file.path.clone()));
+            let attached = library::attach_to(&folder, draft, ingested, id, replaces)?;
+            follow_change(draft, source_texts, attached.source)?;
+            let is_kept = |path: &String| {
+                draft.state.sources.values().any(|source| source.files().any(|file| file.path == *path))
+            };
+            Ok((attached, old.filter(|path| !is_kept(path))))
+        };
+        let (attached, replaced) = self.actions.take(format!("Attached a file to {id}"), action).await?;
+        let folder = self.recorder.folder().clone();
+        blocking(move || replaced.map_or(Ok(()), |path| folder.discard(&path))).await?;
+        Ok(attached)
     }
 
     async fn attach_files(&self, files: Vec<Upload>) -> Result<Vec<Attachment>> {
         let readers = Arc::new(Semaphore::new(std::thread::available_parallelism().map_or(2, usize::from) + 1));
+        let (providers, deadline) = (self.providers.clone(), tokio::time::Instant::now() + LOOK_UP_TIME);
         let readings = files.into_iter().map(move |file| {
-            let (name, readers) = (file.name.clone(), readers.clone());
+            let (name, readers, providers) = (file.name.clone(), readers.clone(), providers.clone());
             let reading = AbortOnDropHandle::new(tokio::spawn(async move {
-                let _turn = readers.acquire().await;
-                library::ingest(&file.path, &file.name).await
+                let turn = readers.acquire().await;
+                let ingested = library::ingest(&file.path, &file.name).await?;
+                drop(turn);
+                let catalogued = tokio::time::timeout_at(deadline, ingested.look_up(&providers)).await;
+                anyhow::Ok((ingested, catalogued.ok().flatten()))
             }));
             async move { (name, reading.await.map_err(anyhow::Error::from).flatten()) }
         });
@@ -113,8 +175,8 @@ impl Intake {
                 self.actions
                     .take(summary, move |draft, source_texts| {
                         let (mut answers, mut sources) = (Vec::new(), Vec::new());
-                        for (name, ingested) in batch {
-                            match ingested.and_then(|ingested| library::attach(&folder, draft, ingested, None)) {
+                        for (name, read) in batch {
+                            match read.and_then(|(ingested, record)| attach_one(&folder, draft, ingested, record)) {
                                 Ok(attached) => {
                                     sources.extend(
                                         attached.iter().filter(|found| !found.duplicate).map(|found| found.source),
@@ -132,6 +194,8 @@ impl Intake {
                     .await?,
             );
         }
+        let (source_texts, state) = (self.actions.source_texts().clone(), self.recorder.state());
+        blocking(move || source_texts.prepare(&state)).await;
         Ok(answers)
     }
 

@@ -92,7 +92,7 @@ impl HeldProject {
         Ok(Arc::new(Self {
             jobs: Arc::new(Jobs::new(stages.clone(), status.clone(), tasks.clone(), closing.clone())),
             renderer: Renderer::new(recorder.clone(), shared.services.clone()),
-            intake: Intake::new(recorder.clone(), actions.clone()),
+            intake: Intake::new(recorder.clone(), actions.clone(), shared.services.providers.clone()),
             folder_watch: FolderWatch::new(recorder.clone()),
             shared,
             recorder,

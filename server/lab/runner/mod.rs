@@ -24,7 +24,7 @@ use crate::{
         decide::{
             Decision, Target, World,
             budget::{self, Shortfall},
-            decide,
+            decide, is_still_wanted,
         },
         record::*,
         state::State,
@@ -112,6 +112,7 @@ impl Run {
     async fn work(&mut self) -> Result<(), Halt> {
         self.held.status.preflight().await?;
         self.apply_todays_rules().await?;
+        super::commands::reread_unused_sources(&self.held).await;
         self.held.renderer.mend_paper().await;
         while self.held.state().status.status == Status::Running {
             while let Some(ended) = self.stages.try_join_next_with_id() {
@@ -180,7 +181,8 @@ impl Run {
             held.stages.thinking.forget();
         }
         let can_search = held.shared.services.providers.enabled();
-        Ok(World { can_search, lacking_inputs, running, held: written, shortfall: self.shortfall })
+        let (shortfall, largest_call) = (self.shortfall, held.stages.meter.largest_call());
+        Ok(World { can_search, lacking_inputs, running, held: written, shortfall, largest_call })
     }
 
     async fn step(&mut self) -> Result<Step, Halt> {
@@ -195,7 +197,8 @@ impl Run {
         let may_resume = !has_begun_enough
             && begun < state.options.budget.max_stages
             && world.shortfall.is_none_or(|call| call.is_reserve);
-        if may_resume && let Some((number, start)) = self.interrupted(&state) {
+        let interrupted = self.interrupted(&state, &world);
+        if may_resume && let Some((number, start)) = interrupted.first().cloned() {
             let earlier_base = self.earlier_base(start.base_row).await?;
             self.launch(Launch { number, assignment: start.assignment, may_use_reserve, earlier_base }, &state);
             return Ok(Step::Again);
@@ -207,7 +210,8 @@ impl Run {
             }
             _ if has_begun_enough => return Ok(Step::Wait),
             Decision::Stage(assignment) => {
-                let number = state.free_stage_number(|number| held.stages.lanes.has(number));
+                let is_kept = |number| interrupted.iter().any(|(kept, _)| *kept == number);
+                let number = state.free_stage_number(|number| held.stages.lanes.has(number) || is_kept(number));
                 self.launch(Launch { number, assignment, may_use_reserve, earlier_base: None }, &state);
             }
             Decision::Wait(what) => {
@@ -223,10 +227,11 @@ impl Run {
         Ok(Step::Again)
     }
 
-    /// A stage that a kill or a pause stopped after its first call.
-    fn interrupted(&self, state: &State) -> Option<(u32, StageStart)> {
-        let mut idle = state.uncommitted.iter().filter(|(number, _)| !self.held.stages.lanes.has(**number));
-        idle.find_map(|(number, stage)| Some((*number, stage.start.clone()?)))
+    /// The stages that a kill or a pause stopped after their first call, and that are still wanted.
+    fn interrupted(&self, state: &State, world: &World) -> Vec<(u32, StageStart)> {
+        let idle = state.uncommitted.iter().filter(|(number, _)| !self.held.stages.lanes.has(**number));
+        let begun = idle.filter_map(|(number, stage)| Some((*number, stage.start.clone()?)));
+        begun.filter(|(_, start)| is_still_wanted(state, world, &start.assignment.task)).collect()
     }
 
     async fn earlier_base(&mut self, row: u64) -> Result<Option<Arc<State>>> {

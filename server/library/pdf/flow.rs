@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::lines::{Line, Page, body_size, median};
+use super::{
+    Mark,
+    lines::{Line, Page, body_size, median},
+};
 use crate::text::pattern;
 
 /// How many rows at the top and at the bottom of a page can be furniture.
@@ -13,7 +16,8 @@ const SHORTEST_ASIDE: usize = 30;
 /// In bytes: a line in the middle of a paragraph is longer.
 const SHORTEST_PROSE: usize = 25;
 
-pub fn page_texts(pages: &[Page]) -> Vec<String> {
+/// The text of each page, and the marks in those texts in their order.
+pub fn page_texts(pages: &[Page]) -> (Vec<String>, Vec<Mark>) {
     let margins: Vec<[Vec<Row>; 2]> = pages.iter().map(|page| [margin(page, true), margin(page, false)]).collect();
     let mut repeats = Repeats { needed: if pages.len() <= 5 { 2 } else { 3 }, ..Repeats::default() };
     for (index, (page, sides)) in pages.iter().zip(&margins).enumerate() {
@@ -43,10 +47,19 @@ pub fn page_texts(pages: &[Page]) -> Vec<String> {
     let is_label = |line: &Line| is_small(line) || (line.text.len() < SHORTEST_PROSE && !ends_sentence(line));
     move_asides(&mut kept, is_label, |line| pattern!(r"^(?i:fig\.|figure|table) ?[0-9]+[.:| ]").is_match(&line.text));
     let mut texts = vec![String::new(); pages.len()];
-    for lines in kept.chunk_by(|a, b| a.0 == b.0) {
-        texts[lines[0].0] = paragraphs(&lines.iter().map(|(_, line)| *line).collect::<Vec<_>>());
+    let mut marks = Vec::new();
+    for on_page in kept.chunk_by(|a, b| a.0 == b.0) {
+        let index = on_page[0].0;
+        let lines: Vec<&Line> = on_page.iter().map(|(_, line)| *line).collect();
+        let (text, starts) = paragraphs(&lines);
+        texts[index] = text;
+        for (line, start) in lines.iter().zip(starts) {
+            for (offset, amendment) in &line.amendments {
+                marks.push(Mark::of(*amendment, index as u32 + 1, start + *offset));
+            }
+        }
     }
-    texts
+    (texts, marks)
 }
 
 /// Moves small print that interrupts a sentence, such as a caption or a footnote, to a sentence's end on its own page.
@@ -151,10 +164,12 @@ fn outer_numbers(line: &Line) -> impl Iterator<Item = i64> {
     [words.next(), words.next_back()].into_iter().flatten().filter_map(|word| word.parse::<u16>().ok()).map(i64::from)
 }
 
-fn paragraphs(lines: &[&Line]) -> String {
+/// The text, and the offset at which each line starts in it.
+fn paragraphs(lines: &[&Line]) -> (String, Vec<usize>) {
     let steps = lines.windows(2).map(|pair| (pair[1].y - pair[0].y) / pair[0].size);
     let leading = median(steps.filter(|step| (0.8..3.0).contains(step))).unwrap_or(1.2);
     let mut text = lines.first().map(|line| line.text.clone()).unwrap_or_default();
+    let mut starts = vec![0];
     let mut opens_paragraph = true;
     for pair in lines.windows(2) {
         let (above, line) = (pair[0], pair[1]);
@@ -164,9 +179,10 @@ fn paragraphs(lines: &[&Line]) -> String {
             opens_paragraph = parts(above, line, leading, opens_paragraph);
             text.push_str(if opens_paragraph { "\n\n" } else { "\n" });
         }
+        starts.push(text.len());
         text.push_str(&line.text);
     }
-    text
+    (text, starts)
 }
 
 fn parts(above: &Line, line: &Line, leading: f64, above_opens: bool) -> bool {
@@ -193,7 +209,7 @@ mod tests {
         let sheet =
             |body, number| page(&[(30.0, 8.0, "Annals of Tests 12"), (300.0, 10.0, body), (770.0, 8.0, number)]);
         let pages = [sheet("The flux rises by", "41"), sheet("7 percent.", "42")];
-        assert_eq!(page_texts(&pages), ["The flux rises by", "7 percent."]);
+        assert_eq!(page_texts(&pages).0, ["The flux rises by", "7 percent."]);
     }
 
     #[test]
@@ -205,7 +221,7 @@ mod tests {
             (600.0, 8.0, note),
         ]);
         let second = page(&[(300.0, 8.0, caption), (400.0, 10.0, "seven percent when it is made half as thick.")]);
-        let text = page_texts(&[first, second]).join(" ");
+        let text = page_texts(&[first, second]).0.join(" ");
         assert!(text.contains("rises by seven percent") && text.contains(note) && text.contains(caption), "{text}");
     }
 
@@ -219,20 +235,20 @@ mod tests {
             (600.0, 8.0, "Fig. 1 The flux against the thickness"),
         ]);
         let second = page(&[(300.0, 10.0, "seven percent when it is made half as thick.")]);
-        let text = page_texts(&[first, second]).join(" ");
+        let text = page_texts(&[first, second]).0.join(" ");
         assert!(text.contains("rises by seven percent") && text.contains("0.2 0.4 0.6"), "{text}");
     }
 
     #[test]
     fn a_number_out_of_sequence_stays() {
         let pages = [page(&[(770.0, 10.0, "300")]), page(&[(770.0, 10.0, "12")])];
-        assert_eq!(page_texts(&pages), ["300", "12"]);
+        assert_eq!(page_texts(&pages).0, ["300", "12"]);
     }
 
     #[test]
     fn a_heading_stands_alone() {
         let pages =
             [page(&[(300.0, 14.0, "Results"), (320.0, 10.0, "The slab is opti-"), (332.0, 10.0, "cally thin.")])];
-        assert_eq!(page_texts(&pages), ["Results\n\nThe slab is opti-\ncally thin."]);
+        assert_eq!(page_texts(&pages).0, ["Results\n\nThe slab is opti-\ncally thin."]);
     }
 }

@@ -1,6 +1,7 @@
-//! Reads the authors, year and identifiers from a first page. They end up in references, so doubt leaves them out.
+//! Reads the authors, journal, year and identifiers from a first page. They end up in references, so doubt leaves them out.
 
 use super::{
+    journal,
     lines::{Line, Page},
     title::Title,
 };
@@ -26,6 +27,10 @@ pub fn record(pages: &[Page], title: &Title, stated_authors: &str) -> Record {
     record.arxiv_id = stamp.as_ref().and_then(|stamp| identity::arxiv_id(&stamp[1]));
     record.doi = doi(page);
     record.year = year(page).or_else(|| identity::year(&stamp?[2]));
+    if let Some(cited) = journal::find(page).or_else(|| journal::find(pages.first()?)) {
+        (record.venue, record.volume, record.page_range) = (Some(cited.venue), cited.volume, cited.pages);
+        record.year = Some(cited.year);
+    }
     record
 }
 

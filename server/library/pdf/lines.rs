@@ -2,7 +2,7 @@
 
 use unicode_normalization::char::compose;
 
-use super::glyphs::Glyph;
+use super::{glyphs::Glyph, shapes::Amendment};
 
 // Distances, as shares of the font size.
 const WORD_GAP: f64 = 0.135;
@@ -22,6 +22,8 @@ pub struct Line {
     pub spaced: String,
     /// The bytes at the end of `text` that are raised, such as a footnote mark.
     pub raised_tail: usize,
+    /// The corrected and doubtful characters, each with its offset in `text`.
+    pub amendments: Vec<(usize, Amendment)>,
     pub left: f64,
     pub right: f64,
     pub y: f64,
@@ -106,12 +108,17 @@ fn line(glyphs: &[Glyph]) -> Option<Line> {
             line.spaced.push_str(if gap > WIDE_GAP { "  " } else { " " });
         }
         let (small, rise) = (glyph.size < 0.88 * base.size, (base.y - glyph.y) / base.size);
-        if small && rise > 0.18 {
-            line.text.push(superscript(glyph.character));
+        let is_raised = small && rise > 0.18;
+        let shown = if is_raised { superscript(glyph.character) } else { glyph.character };
+        if let Some(amendment) = glyph.amendment {
+            let read = if amendment.doubtful { amendment.read } else { shown };
+            line.amendments.push((line.text.len(), Amendment { read, ..amendment }));
+        }
+        line.text.push(shown);
+        if is_raised {
             line.spaced.push_str("  ");
         } else {
-            line.text.push(glyph.character);
-            line.spaced.push(glyph.character);
+            line.spaced.push(shown);
             level_end = line.text.len();
             // Neither a subscript nor a drop capital sets the baseline.
             if (!small || rise > -0.08) && glyph.size <= 1.8 * size {
@@ -180,7 +187,7 @@ mod tests {
         for &(text, left, y, size) in runs {
             for (index, character) in text.chars().enumerate() {
                 let width = size / 2.0;
-                glyphs.push(Glyph { character, x: left + index as f64 * width, y, width, size, quarter_turns: 0 });
+                glyphs.push(Glyph { character, x: left + index as f64 * width, y, width, size, ..Glyph::default() });
             }
         }
         lines(&glyphs).into_iter().map(|line| line.text).collect()

@@ -1,20 +1,25 @@
 //! Reads PDFs. `child` parses one into `glyphs`, which become `lines`, and from those the text, title and imprint.
+//! On the way, `shapes` corrects the characters that fonts misname, and `tables` finds cells.
 
 mod blocks;
 mod child;
 mod flow;
 mod glyphs;
 mod imprint;
+mod journal;
 mod lines;
 mod numbering;
 mod ocr;
+mod picture;
 mod process;
+mod shapes;
+pub mod tables;
 mod title;
 
 use anyhow::{Result, anyhow, bail};
 pub use child::child_main;
 pub use lines::superscript;
-pub use ocr::{page_image, picture_of};
+pub use picture::{page_image, picture_of};
 use serde::{Deserialize, Serialize};
 
 use crate::{runtime::blocking, study::record::Record};
@@ -32,6 +37,44 @@ pub struct Reading {
     pub scanned: bool,
     /// The fonts do not tell which characters they draw.
     pub garbled: bool,
+    pub marks: Vec<Mark>,
+    pub tables: Vec<tables::Table>,
+}
+
+/// A character that is corrected by its shape, or doubtful. The text has U+FFFD in place of a doubtful one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    /// From 1.
+    pub page: u32,
+    /// In bytes, into the page's text.
+    pub offset: usize,
+    /// What the font calls it. Empty if the font does not say.
+    pub claimed: String,
+    /// What the text has. For a doubtful character it is the best guess, and empty if there is none.
+    pub read: String,
+    pub doubtful: bool,
+    /// The user has said what the page shows.
+    #[serde(default)]
+    pub by_user: bool,
+}
+
+impl Mark {
+    fn of(amendment: shapes::Amendment, page: u32, offset: usize) -> Self {
+        let spelled = |character: char| {
+            let mut text = String::new();
+            glyphs::push_plain(&mut text, character);
+            text.replace(glyphs::UNKNOWN, "")
+        };
+        let doubtful = amendment.doubtful;
+        Self {
+            page,
+            offset,
+            claimed: spelled(amendment.claimed),
+            read: spelled(amendment.read),
+            doubtful,
+            by_user: false,
+        }
+    }
 }
 
 impl Reading {
@@ -39,7 +82,8 @@ impl Reading {
         let title = title::find(pages, stated_title);
         let record = imprint::record(pages, &title, stated_authors);
         let other_titles = title.readings.into_iter().skip(1).collect();
-        Self { pages: flow::page_texts(pages), record, other_titles, ..Self::default() }
+        let (pages, marks) = flow::page_texts(pages);
+        Self { pages, record, other_titles, marks, ..Self::default() }
     }
 
     pub fn letter_count(&self) -> usize {
@@ -59,11 +103,7 @@ pub fn is_truncated(bytes: &[u8]) -> bool {
 
 /// An error continues a sentence that begins with the file's name.
 pub async fn read(bytes: &[u8]) -> Result<Reading> {
-    // This link still works after an upgrade has replaced the program's file.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let mut command = tokio::process::Command::new::<std::path::PathBuf>(program);
-    command.arg("internal-pdf").arg(std::process::id().to_string()).env_clear();
-    let answer = process::output(&mut command, bytes)
+    let answer = process::output(&mut process::own_child()?, bytes)
         .await
         .map_err(|error| anyhow!("could not be read: the PDF reader {error}; print it to a new PDF and attach that"))?;
     let answer = blocking(move || serde_json::from_slice::<Result<Reading, String>>(&answer)).await?;

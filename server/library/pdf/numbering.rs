@@ -81,7 +81,7 @@ mod tests {
     use super::*;
 
     fn left_of(rows: usize, heading: &str, beside: &str) -> String {
-        let above = |character| Glyph { character, x: 25.0, y: 80.0, width: 5.0, size: 10.0, quarter_turns: 0 };
+        let above = |character| Glyph { character, x: 25.0, y: 80.0, width: 5.0, size: 10.0, ..Glyph::default() };
         let mut glyphs: Vec<Glyph> = heading.chars().map(above).collect();
         for row in 0..rows {
             for (text, left) in [(format!("{}", 95 + row), 20.0), (beside.to_owned(), 45.0)] {
@@ -92,7 +92,7 @@ mod tests {
                     y,
                     width: 5.0,
                     size: 10.0,
-                    quarter_turns: 0,
+                    ..Glyph::default()
                 };
                 glyphs.extend(text.chars().enumerate().map(glyph));
             }

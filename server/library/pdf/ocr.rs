@@ -1,47 +1,20 @@
-//! Pictures of pages by pdftoppm, and their text by tesseract. Both programs are optional.
+//! The text of scanned pages, by tesseract, which is optional.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{
     Reading,
     lines::{Line, Page, body_size},
+    picture,
     process::{output, tool},
 };
-use crate::{runtime::blocking, store::folder::Folder, study::record::Source};
+use crate::runtime::blocking;
 
 const MAX_PAGES: usize = 100;
 /// The longer side of a page in pixels: 200 dpi for letter paper.
-const SCAN_PIXELS: &str = "2200";
-const VIEW_PIXELS: &str = "1500";
+const SCAN_PIXELS: u16 = 2200;
 const PAGE_POINTS: f64 = 792.0;
-
-/// A page of a source as a PNG.
-pub async fn page_image(folder: &Folder, source: &Source, page: u32) -> Result<Vec<u8>> {
-    let id = source.id;
-    let document = source.document.as_ref().with_context(|| format!("{id} has no file; attach its PDF first"))?;
-    if !(1..=document.pages).contains(&page) {
-        bail!("{id} has pages 1 to {}, so there is no page {page}", document.pages);
-    }
-    let (folder, file) = (folder.clone(), document.file.clone());
-    let pdf = blocking(move || folder.read_recorded(&file)).await?;
-    if !super::has_header(&pdf) {
-        bail!("{id} is not a PDF, so its pages have no pictures; read its text instead");
-    }
-    picture_of(&pdf, page).await
-}
-
-/// A page of any PDF as a PNG.
-pub async fn picture_of(pdf: &[u8], page: u32) -> Result<Vec<u8>> {
-    draw(pdf, page as usize, "-png", VIEW_PIXELS).await
-}
-
-async fn draw(pdf: &[u8], page: usize, format: &str, pixels: &str) -> Result<Vec<u8>> {
-    let mut command = tool("pdftoppm").context("pdftoppm is not installed (it comes with poppler-utils)")?;
-    let page = page.to_string();
-    command.args([format, "-scale-to", pixels, "-f", page.as_str(), "-l", page.as_str(), "-"]);
-    output(&mut command, pdf).await.map_err(|error| anyhow!("pdftoppm {error} on page {page}"))
-}
 
 pub async fn read(pdf: &[u8], page_count: usize) -> Result<Reading> {
     let at_once = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
@@ -55,6 +28,7 @@ pub async fn read(pdf: &[u8], page_count: usize) -> Result<Reading> {
     reading.pages.resize(page_count, String::new());
     // One misread character would name another person or paper.
     (reading.record.authors, reading.record.doi, reading.record.arxiv_id) = (Vec::new(), None, None);
+    (reading.record.volume, reading.record.page_range) = (None, None);
     Ok(Reading { ocr: true, warning: Some(warning), ..reading })
 }
 
@@ -62,7 +36,7 @@ async fn recognise(pdf: &[u8], number: usize) -> Result<Page> {
     let mut command = tool("tesseract").context("tesseract is not installed (its package is tesseract-ocr)")?;
     // Its own threads only slow it down when pages run side by side.
     command.args(["stdin", "stdout", "--dpi", "200", "-c", "tessedit_do_invert=0", "tsv"]).env("OMP_THREAD_LIMIT", "1");
-    let picture = draw(pdf, number, "-gray", SCAN_PIXELS).await?;
+    let picture = picture::request(pdf, number, SCAN_PIXELS).await?;
     let table = output(&mut command, &picture).await.map_err(|error| anyhow!("tesseract {error} on page {number}"))?;
     Ok(parse(&String::from_utf8_lossy(&table)))
 }

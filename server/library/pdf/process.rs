@@ -22,6 +22,15 @@ pub fn limit_self() {
     }
 }
 
+/// This program as the child that parses PDFs.
+pub fn own_child() -> Result<Command> {
+    // This link still works after an upgrade has replaced the program's file.
+    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let mut command = Command::new::<std::path::PathBuf>(program);
+    command.arg("internal-pdf").arg(std::process::id().to_string()).env_clear();
+    Ok(command)
+}
+
 /// An installed program, capped and without the keys in this process's environment.
 pub fn tool(name: &str) -> Option<Command> {
     let mut command = Command::new(find_program(name)?);

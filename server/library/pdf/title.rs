@@ -39,6 +39,9 @@ struct Candidate {
 
 /// `stated` is the title in the file's metadata, which is as often a file name or a journal.
 pub fn find(pages: &[Page], stated: &str) -> Title {
+    // Archives add the journal or the meeting after a dash.
+    let stated = &*pattern!(r" - [^-]*\b(?:Conference|Proceedings|Symposium|Journal|Transactions|IEEE)\b.*$")
+        .replace(stated, "");
     let body = body_size(pages.iter().take(3).flat_map(Page::upright));
     let mut found = pages.iter().take(3).enumerate().map(|(index, page)| candidates(index, page, body));
     let mut candidates = found.find(|found| !found.is_empty()).unwrap_or_default();
@@ -60,6 +63,9 @@ pub fn find(pages: &[Page], stated: &str) -> Title {
         let key = letters(stated);
         title.place = candidates.iter().find(|found| key.ends_with(&letters(&found.text))).map(|found| found.place);
         title.readings.insert(0, stated.to_owned());
+    }
+    if let Some(whole) = best.and_then(|best| completed(best, &candidates, stated)) {
+        title.readings.insert(0, whole);
     }
     // A part of the title is not another reading of it: the whole may go on with "Part II".
     let whole = title.readings.first().map(|first| letters(first)).unwrap_or_default();
@@ -85,6 +91,21 @@ fn regroupings(best: &Candidate, all: &[Candidate]) -> Vec<String> {
     let pairs =
         all.iter().flat_map(|other| [(best, other), (other, best)]).filter(|(upper, lower)| follows(upper, lower));
     pairs.map(|(upper, lower)| format!("{} {}", upper.text, lower.text)).chain(best.without_names.clone()).collect()
+}
+
+/// A title of a word or two with its neighbour, if the stated title shows that they belong together.
+fn completed(best: &Candidate, all: &[Candidate], stated: &str) -> Option<String> {
+    let is_part = best.text.split(' ').count() <= 3 && shared_words(&best.text, stated) > 0.99;
+    let lacks_words = is_plausible(stated) && shared_words(stated, &best.text) < 0.99;
+    regroupings(best, all).into_iter().find(|whole| is_part && lacks_words && shared_words(stated, whole) > 0.99)
+}
+
+/// One of several names that stand side by side.
+fn is_an_author(text: &str, first: &Line, page: &Page) -> bool {
+    let is_beside = |line: &&Line| (line.y - first.y).abs() < 2.0 && !std::ptr::eq(*line, first);
+    let is_name = |text: &str| names_in(&[text]).is_some();
+    is_name(text)
+        && page.upright().filter(is_beside).any(|line| (line.size - first.size).abs() < 0.5 && is_name(&line.text))
 }
 
 /// A few large words far above a title that has a byline are the name of a journal or an archive.
@@ -140,7 +161,8 @@ fn stated_is_better(stated: &str, best: Option<&Candidate>, pages: &[Page]) -> b
     }
     if !letters(&front).contains(&key) {
         // A scan's text layer can lack the title altogether.
-        return words >= 5 && shared_words(stated, &front) >= 0.7 && shared_words(stated, &best.text) < 0.3;
+        let everywhere: String = pages.iter().take(3).map(text_of).collect();
+        return words >= 5 && shared_words(stated, &everywhere) >= 0.7 && shared_words(stated, &best.text) < 0.3;
     }
     if best_key.contains(&key) {
         return !best.prominent;
@@ -160,6 +182,9 @@ fn candidates(index: usize, page: &Page, body: f64) -> Vec<Candidate> {
         let prominent = first.size > 1.12 * body;
         let wordy = alphabetic >= 6 && alphabetic * 5 >= text.chars().count() * 3;
         if !wordy || text.len() > 330 || first.size < smallest || first.y > 0.7 * page.height {
+            continue;
+        }
+        if text.contains('。') || is_an_author(&text, first, page) {
             continue;
         }
         let mut below = page.upright().filter(|line| (0.5..5.0).contains(&((line.y - block.last.y) / first.size)));

@@ -3,7 +3,7 @@
 use roxmltree::Node;
 
 use super::{
-    MAX_PAGES, Question,
+    MAX_PAGES, Question, Years,
     client::{Client, Fault, Missing},
 };
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
 
 /// Every word must occur, so a long query would find nothing.
 const MAX_WORDS: usize = 8;
+const FOUNDED: i32 = 1991;
 
 pub struct Feed {
     records: Vec<Record>,
@@ -26,7 +27,7 @@ pub(super) async fn ask(client: &Client, question: Question<'_>, found: &mut Vec
         join(telling.take(MAX_WORDS).map(|word| format!("{field}:{word}")), " AND ")
     };
     let (parameter, value, limit) = match question {
-        Question::Search(words, limit) => ("search_query", all_of("all", words), limit),
+        Question::Search(words, years, limit) => ("search_query", within(all_of("all", words), years), limit),
         Question::Title(title) => ("search_query", all_of("ti", title), 10),
         Question::Paper(paper) => ("id_list", paper.arxiv_id.clone().unwrap_or_default(), 1),
         Question::Related(..) => return Ok(()),
@@ -50,6 +51,15 @@ pub(super) async fn ask(client: &Client, question: Question<'_>, found: &mut Vec
         }
     }
     Ok(())
+}
+
+/// Empty when nothing could match.
+fn within(query: String, years: Years) -> String {
+    let Some((from, to)) = years.span() else { return query };
+    if query.is_empty() || to < FOUNDED {
+        return String::new();
+    }
+    format!("{query} AND submittedDate:[{}01010000 TO {to}12312359]", from.max(FOUNDED))
 }
 
 pub fn parse(body: &str) -> Result<Feed, Fault> {

@@ -7,7 +7,7 @@ use reqwest::{Response, Url, header::HeaderMap, redirect::Policy};
 use serde_json::{Value, json};
 use tokio::{sync::OnceCell, time::Instant};
 
-use super::{arxiv, cache::Cache};
+use super::{arxiv, cache::Cache, europe_pmc};
 use crate::{
     runtime::{blocking, lock},
     settings::Settings,
@@ -31,6 +31,7 @@ named_enum!(Provider {
     Crossref = "crossref",
     SemanticScholar = "semantic-scholar",
     OpenAlex = "openalex",
+    EuropePmc = "europe-pmc",
     Arxiv = "arxiv",
 });
 
@@ -41,6 +42,7 @@ impl Provider {
             Self::Crossref => Code::Crossref,
             Self::SemanticScholar => Code::SemanticScholar,
             Self::OpenAlex => Code::Openalex,
+            Self::EuropePmc => Code::EuropePmc,
             Self::Arxiv => Code::Arxiv,
         }
     }
@@ -50,7 +52,7 @@ impl Provider {
     }
 
     fn takes_key(self) -> bool {
-        self != Self::Arxiv
+        !matches!(self, Self::Arxiv | Self::EuropePmc)
     }
 
     /// The usual address, and the milliseconds between requests.
@@ -59,6 +61,7 @@ impl Provider {
             Self::Crossref => ("https://api.crossref.org", if polite { 340 } else { 1000 }),
             Self::SemanticScholar => ("https://api.semanticscholar.org", 1000),
             Self::OpenAlex => ("https://api.openalex.org", 100),
+            Self::EuropePmc => ("https://www.ebi.ac.uk", 200),
             Self::Arxiv => ("https://export.arxiv.org", 3000),
         }
     }
@@ -142,6 +145,12 @@ impl Client {
         Some(format!("{}. It is resting for {} min.", health.fault.as_ref()?, left.as_secs() / 60 + 1))
     }
 
+    pub fn address(&self, path: &str) -> Url {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
+        url
+    }
+
     /// Null when there is no such paper.
     pub async fn json(&self, path: &str, query: &[(&str, &str)], missing: Missing) -> Result<Value, String> {
         Ok(serde_json::from_str(&self.get(path, query, missing).await?).unwrap_or_default())
@@ -149,8 +158,7 @@ impl Client {
 
     /// Empty when there is no such paper. An old reply is better than none, so it stands in when the provider fails.
     pub async fn get(&self, path: &str, query: &[(&str, &str)], missing: Missing) -> Result<String, String> {
-        let mut url = self.base.clone();
-        url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
+        let mut url = self.address(path);
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
         }
@@ -266,6 +274,9 @@ impl Client {
         if self.provider == Provider::Arxiv {
             return arxiv::parse(body).map(drop);
         }
+        if self.provider == Provider::EuropePmc {
+            return europe_pmc::check(body);
+        }
         match serde_json::from_str::<Value>(body) {
             Ok(reply)
                 if reply.is_object()
@@ -334,7 +345,8 @@ fn explanation(body: &str) -> String {
         return message;
     }
     let reply: Value = serde_json::from_str(body).unwrap_or_default();
-    let stated =
-        [&reply["message"][0]["message"], &reply["message"], &reply["error"]].into_iter().find_map(Value::as_str);
+    let stated = [&reply["message"][0]["message"], &reply["message"], &reply["error"], &reply["errMsg"]]
+        .into_iter()
+        .find_map(Value::as_str);
     one_line(stated.unwrap_or(body))
 }

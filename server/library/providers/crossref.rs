@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    Direction, Question,
+    Direction, Question, Years,
     client::{Client, Missing},
     escaped, items, text, year,
 };
@@ -11,8 +11,8 @@ use crate::{library::identity, study::record::Record, text::join};
 
 pub(super) async fn ask(client: &Client, question: Question<'_>, found: &mut Vec<Record>) -> Result<(), String> {
     match question {
-        Question::Search(words, limit) => found.extend(search(client, words, limit).await?),
-        Question::Title(title) => found.extend(search(client, title, 5).await?),
+        Question::Search(words, years, limit) => found.extend(search(client, words, years, limit).await?),
+        Question::Title(title) => found.extend(search(client, title, Years::default(), 5).await?),
         Question::Paper(paper) => found.push(record(&work(client, paper).await?)),
         Question::Related(paper, Direction::References, limit) => {
             let work = work(client, paper).await?;
@@ -24,11 +24,12 @@ pub(super) async fn ask(client: &Client, question: Question<'_>, found: &mut Vec
 }
 
 /// One page holds 1,000 works, which is more than is ever asked for.
-async fn search(client: &Client, words: &str, limit: usize) -> Result<Vec<Record>, String> {
+async fn search(client: &Client, words: &str, years: Years, limit: usize) -> Result<Vec<Record>, String> {
     let rows = limit.to_string();
-    let reply = client
-        .json("/works", &[("query.bibliographic", words), ("rows", rows.as_str())], Missing::WrongAddress)
-        .await?;
+    let filter = years.date_filter("from-pub-date", "until-pub-date");
+    let mut query = vec![("query.bibliographic", words), ("rows", rows.as_str())];
+    query.extend(filter.as_deref().map(|filter| ("filter", filter)));
+    let reply = client.json("/works", &query, Missing::WrongAddress).await?;
     // Figures, data supplements and referees' reports have DOIs and the titles of their papers.
     let is_paper = |work: &&Value| !matches!(work["type"].as_str(), Some("component" | "peer-review" | "grant"));
     Ok(items(&reply["message"]["items"]).iter().filter(is_paper).map(record).collect())

@@ -5,22 +5,30 @@ mod cache;
 mod client;
 mod crossref;
 mod download;
+mod europe_pmc;
 mod openalex;
 mod rank;
 mod semantic_scholar;
 #[cfg(test)]
 mod tests;
+mod years;
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow};
 use client::{Client, Provider};
+use download::Downloader;
+pub use download::{Format, is_on_arxiv};
 use futures_util::future::join_all;
 use serde::Serialize;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
+pub use years::Years;
 
-use super::identity::{self, same_identifier, same_title, tidy, titles_agree};
+use super::{
+    formats::{latex, notation},
+    identity::{self, same_identifier, same_title, tidy, titles_agree},
+};
 use crate::{
     settings::Settings,
     study::record::{Code, Reason, Record},
@@ -52,7 +60,7 @@ impl Found {
 #[derive(Clone, Copy)]
 enum Question<'a> {
     /// Plain words, free of any provider's operators.
-    Search(&'a str, usize),
+    Search(&'a str, Years, usize),
     Title(&'a str),
     /// The record has a DOI, an arXiv ID or both.
     Paper(&'a Record),
@@ -63,7 +71,7 @@ enum Question<'a> {
 #[derive(Clone)]
 pub struct Providers {
     clients: Arc<[Client]>,
-    trusted_hosts: Arc<[String]>,
+    downloader: Arc<Downloader>,
 }
 
 impl Providers {
@@ -74,9 +82,11 @@ impl Providers {
             let named: Result<Vec<Provider>, String> = names.map(str::parse).collect();
             let named = named.map_err(|error| anyhow!("WARRANT_LITERATURE: {error}, or none"))?;
             chosen.retain(|provider| named.contains(provider));
+        } else if !asks_europe_pmc_by_default(settings) {
+            chosen.retain(|provider| *provider != Provider::EuropePmc);
         }
         let clients = chosen.into_iter().map(|provider| Client::new(provider, settings)).collect::<Result<_>>()?;
-        Ok(Self { clients, trusted_hosts: download::trusted_hosts(settings).into() })
+        Ok(Self { clients, downloader: Arc::new(Downloader::new(settings)) })
     }
 
     pub fn enabled(&self) -> bool {
@@ -88,7 +98,8 @@ impl Providers {
         self.clients.iter().filter_map(|client| Some(Reason::new(client.provider.code(), client.trouble()?))).collect()
     }
 
-    pub async fn search(&self, query: &str, purpose: Purpose, limit: usize) -> Found {
+    /// A DOI or an arXiv ID as the query finds its paper, whatever the years.
+    pub async fn search(&self, query: &str, purpose: Purpose, years: Years, limit: usize) -> Found {
         if is_identifier(query) {
             return self.look_up(Some(query), None).await;
         }
@@ -98,8 +109,12 @@ impl Providers {
         }
         // Recent or canonical work can be preferred only among more hits than are shown.
         let pool = if purpose == Purpose::Relevance { limit } else { limit.saturating_mul(3) };
-        let (lists, errors) = self.ask(Question::Search(&words, pool.clamp(1, MAX_RESULTS))).await;
-        Found { results: rank::best(lists, &words, purpose, limit), errors }
+        let (lists, errors) = self.ask(Question::Search(&words, years, pool.clamp(1, MAX_RESULTS))).await;
+        // Providers date a paper differently, and a mirror may ignore the filter.
+        let mut results = rank::best(lists, &words, purpose, usize::MAX);
+        results.retain(|record| years.admits(record.year));
+        results.truncate(limit);
+        Found { results, errors }
     }
 
     /// Finds one paper. An identifier that belongs to another title gives no result, and the mismatch as an error.
@@ -109,7 +124,9 @@ impl Providers {
             let Some(title) = title else {
                 return Found::refused(Code::EmptyQuery, "Give a DOI, an arXiv ID or a title.");
             };
-            return self.ask_for(Question::Title(&plain_words(title)), |found| same_title(&found.title, title)).await;
+            let (words, restored) = (plain_words(title), restore(title));
+            let fits = |found: &Record| same_title(&found.title, title) || same_title(&found.title, &restored);
+            return self.ask_for(Question::Title(&words), fits).await;
         };
         let wanted = tidy(Record { doi: Some(id.to_owned()), ..Record::default() });
         let id = clip(id, 200);
@@ -122,6 +139,7 @@ impl Providers {
         let mut found = self.ask_for(Question::Paper(&wanted), |found| same_identifier(found, &wanted)).await;
         if let (Some(title), Some(record)) = (title, found.results.first())
             && !titles_agree(title, &record.title)
+            && !titles_agree(&restore(title), &record.title)
         {
             let message = format!("Mismatch: {id} is {:?}, not {title:?}. Look it up by title alone.", record.title);
             found.errors.push(Reason::new(Code::TitleMismatch, message));
@@ -152,18 +170,50 @@ impl Providers {
     /// Whether `found` is empty because no provider could be asked or would answer.
     pub fn all_failed(&self, query: &str, found: &Found) -> bool {
         let refused = found.errors.iter().any(|error| error.code == Code::EmptyQuery);
-        let can_answer = |client: &&Client| {
-            !is_identifier(query)
-                || client.provider
-                    != if identity::arxiv_id(query).is_some() { Provider::Crossref } else { Provider::Arxiv }
+        let unasked: &[Provider] = if !is_identifier(query) {
+            &[]
+        } else if identity::arxiv_id(query).is_some() {
+            &[Provider::Crossref, Provider::EuropePmc]
+        } else {
+            &[Provider::Arxiv]
         };
+        let can_answer = |client: &&Client| !unasked.contains(&client.provider);
         found.results.is_empty()
             && (refused || found.errors.len() >= self.clients.iter().filter(can_answer).count().max(1))
     }
 
-    /// Fetches a PDF from a public address, or from a host that the user configured.
-    pub async fn download(&self, url: &str) -> Result<tempfile::NamedTempFile> {
-        download::fetch(url, &self.trusted_hosts).await
+    /// Fetches a file from a public address, or from a host that the user configured.
+    pub(super) async fn download(&self, url: &str, format: Format) -> Result<tempfile::NamedTempFile> {
+        self.downloader.fetch(url, format).await
+    }
+
+    pub(super) fn asks_arxiv(&self) -> bool {
+        self.client(Provider::Arxiv).is_some()
+    }
+
+    /// Where Europe PMC keeps an article's JATS. None when that provider is off.
+    pub(super) fn jats_address(&self, pmcid: &str) -> Option<String> {
+        Some(europe_pmc::jats_address(self.client(Provider::EuropePmc)?, pmcid))
+    }
+
+    /// The record with every open location that OpenAlex knows. Its search results name only the best one.
+    pub(super) async fn with_all_locations(&self, record: &Record) -> Record {
+        let mut known = record.clone();
+        if let Some(client) = self.client(Provider::OpenAlex)
+            && (record.doi.is_some() || record.arxiv_id.is_some())
+        {
+            let (list, _) = ask_one(client, Question::Paper(record)).await;
+            for found in list {
+                if same_identifier(&found, record) {
+                    identity::merge(&mut known, found);
+                }
+            }
+        }
+        known
+    }
+
+    fn client(&self, provider: Provider) -> Option<&Client> {
+        self.clients.iter().find(|client| client.provider == provider)
     }
 
     /// A provider's top hit can be another paper, so only those that fit are kept.
@@ -188,6 +238,12 @@ impl Providers {
     }
 }
 
+/// A user who points providers at mirrors may have no route to the public ones, or may not want queries sent there.
+fn asks_europe_pmc_by_default(settings: &Settings) -> bool {
+    let has_url = |provider: &Provider| settings.get(&provider.setting("URL")).is_some();
+    has_url(&Provider::EuropePmc) || !Provider::ALL.iter().any(has_url)
+}
+
 /// The pages that arrived before a failure are kept.
 async fn ask_one(client: &Client, question: Question<'_>) -> (Vec<Record>, Option<Reason>) {
     let (name, mut records) = (client.provider.name(), Vec::new());
@@ -196,15 +252,26 @@ async fn ask_one(client: &Client, question: Question<'_>) -> (Vec<Record>, Optio
             Provider::Crossref => crossref::ask(client, question, &mut records).await,
             Provider::SemanticScholar => semantic_scholar::ask(client, question, &mut records).await,
             Provider::OpenAlex => openalex::ask(client, question, &mut records).await,
+            Provider::EuropePmc => europe_pmc::ask(client, question, &mut records).await,
             Provider::Arxiv => arxiv::ask(client, question, &mut records).await,
         }
     };
     let outcome = tokio::time::timeout(PATIENCE, work).await;
     let outcome =
         outcome.unwrap_or_else(|_| Err(format!("was left out after {} s; try again later", PATIENCE.as_secs())));
-    let records = records.into_iter().map(|record| tidy(Record { origins: vec![name.to_owned()], ..record }));
+    let records = records.into_iter().map(|mut record| {
+        record.title = restore(&record.title);
+        record.abstract_text = record.abstract_text.as_deref().map(restore);
+        record.origins = vec![name.to_owned()];
+        tidy(record)
+    });
     let error = outcome.err().map(|error| Reason::new(client.provider.code(), format!("{name} {error}")));
     (records.filter(|record| !record.title.is_empty()).collect(), error)
+}
+
+/// A title or an abstract with the symbols that its provider spelled out.
+fn restore(written: &str) -> String {
+    notation::restore(&latex::to_text_if_latex(written))
 }
 
 fn is_identifier(query: &str) -> bool {

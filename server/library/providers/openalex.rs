@@ -7,14 +7,23 @@ use super::{
     client::{Client, Missing},
     escaped, items, text, year,
 };
-use crate::{library::identity, study::record::Record, text::join};
+use crate::{
+    library::identity,
+    study::record::Record,
+    text::{join, pattern},
+};
 
 const FIELDS: &str = "id,doi,title,publication_year,authorships,primary_location,best_oa_location,biblio,\
     cited_by_count,is_retracted,abstract_inverted_index";
 
 pub(super) async fn ask(client: &Client, question: Question<'_>, found: &mut Vec<Record>) -> Result<(), String> {
     match question {
-        Question::Search(words, limit) => list(client, &[("search", words)], limit, found).await,
+        Question::Search(words, years, limit) => {
+            let filter = years.date_filter("from_publication_date", "to_publication_date");
+            let mut criteria = vec![("search", words)];
+            criteria.extend(filter.as_deref().map(|filter| ("filter", filter)));
+            list(client, &criteria, limit, found).await
+        }
         Question::Title(title) => {
             list(client, &[("filter", format!("title.search:{title}").as_str())], 10, found).await
         }
@@ -34,7 +43,9 @@ pub(super) async fn ask(client: &Client, question: Question<'_>, found: &mut Vec
 async fn work(client: &Client, paper: &Record) -> Result<Value, String> {
     let on_arxiv = || format!("10.48550/arxiv.{}", paper.arxiv_id.as_deref().unwrap_or_default());
     let path = format!("/works/doi:{}", escaped(&paper.doi.clone().unwrap_or_else(on_arxiv)));
-    client.json(&path, &[("select", FIELDS)], Missing::NoSuchPaper).await
+    // A work can have dozens of locations, so they are asked for one work at a time, which costs no budget.
+    let fields = format!("{FIELDS},locations");
+    client.json(&path, &[("select", fields.as_str())], Missing::NoSuchPaper).await
 }
 
 async fn list(client: &Client, criteria: &[(&str, &str)], limit: usize, found: &mut Vec<Record>) -> Result<(), String> {
@@ -57,6 +68,8 @@ fn record(work: &Value) -> Record {
     let (biblio, open) = (&work["biblio"], &work["best_oa_location"]);
     let mut pages: Vec<String> = [&biblio["first_page"], &biblio["last_page"]].into_iter().filter_map(text).collect();
     pages.dedup();
+    let locations = items(&work["locations"]);
+    let open_locations = locations.iter().filter(|location| location["is_oa"] == true);
     Record {
         title: text(&work["title"]).unwrap_or_default(),
         authors: items(&work["authorships"])
@@ -71,10 +84,19 @@ fn record(work: &Value) -> Record {
         arxiv_id: open["landing_page_url"].as_str().and_then(identity::arxiv_id),
         abstract_text: restore_abstract(&work["abstract_inverted_index"]),
         pdf_url: text(&open["pdf_url"]),
+        open_copies: open_locations.filter_map(|location| text(&location["pdf_url"])).collect(),
+        pmcid: locations.iter().chain([open]).find_map(pmcid),
         citations: work["cited_by_count"].as_u64(),
         retracted: work["is_retracted"].as_bool().unwrap_or(false),
         ..Record::default()
     }
+}
+
+fn pmcid(location: &Value) -> Option<String> {
+    let in_archive =
+        pattern!(r"(?i)^https?://[a-z.]*(?:ncbi\.nlm\.nih\.gov|europepmc\.org)/(?:pmc/)?articles/(?:pmc)?([0-9]+)");
+    let found = in_archive.captures(location["landing_page_url"].as_str()?)?;
+    Some(found[1].to_owned())
 }
 
 fn restore_abstract(positions_by_word: &Value) -> Option<String> {

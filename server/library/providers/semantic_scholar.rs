@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    MAX_PAGES, PAGE_SIZE, Question,
+    MAX_PAGES, PAGE_SIZE, Question, Years,
     client::{Client, Missing},
     escaped, items, text, year,
 };
@@ -14,7 +14,9 @@ const FIELDS: &str = "title,abstract,authors,year,venue,journal,externalIds,cita
 
 pub(super) async fn ask(client: &Client, question: Question<'_>, found: &mut Vec<Record>) -> Result<(), String> {
     match question {
-        Question::Search(words, limit) => list(client, &format!("{PAPERS}/search"), Some(words), limit, found).await?,
+        Question::Search(words, years, limit) => {
+            list(client, &format!("{PAPERS}/search"), Some(words), years, limit, found).await?;
+        }
         Question::Title(title) => {
             let (path, query) = (format!("{PAPERS}/search/match"), [("query", title), ("fields", FIELDS)]);
             let reply = client.json(&path, &query, Missing::NoSuchPaper).await?;
@@ -24,7 +26,7 @@ pub(super) async fn ask(client: &Client, question: Question<'_>, found: &mut Vec
             found.push(record(&client.json(&path_of(paper), &[("fields", FIELDS)], Missing::NoSuchPaper).await?));
         }
         Question::Related(paper, direction, limit) => {
-            list(client, &format!("{}/{direction}", path_of(paper)), None, limit, found).await?;
+            list(client, &format!("{}/{direction}", path_of(paper)), None, Years::default(), limit, found).await?;
         }
     }
     Ok(())
@@ -42,15 +44,18 @@ async fn list(
     client: &Client,
     path: &str,
     words: Option<&str>,
+    years: Years,
     limit: usize,
     found: &mut Vec<Record>,
 ) -> Result<(), String> {
     let missing = if words.is_some() { Missing::WrongAddress } else { Missing::NoSuchPaper };
+    let range = year_range(years);
     let mut offset = 0;
     for _ in 0..MAX_PAGES {
         let (from, count) = (offset.to_string(), (limit - found.len()).min(PAGE_SIZE).to_string());
         let mut query = vec![("fields", FIELDS), ("offset", from.as_str()), ("limit", count.as_str())];
         query.extend(words.map(|words| ("query", words)));
+        query.extend(range.as_deref().map(|range| ("year", range)));
         let reply = client.json(path, &query, missing).await?;
         if words.is_none() && reply.get("data").is_some_and(Value::is_null) {
             return Err("has this list, but the publisher withholds it; read the paper itself".to_owned());
@@ -66,6 +71,15 @@ async fn list(
     Ok(())
 }
 
+fn year_range(years: Years) -> Option<String> {
+    match (years.from, years.to) {
+        (None, None) => None,
+        (Some(from), None) => Some(format!("{from}-")),
+        (None, Some(to)) => Some(format!("-{to}")),
+        (Some(from), Some(to)) => Some(format!("{from}-{to}")),
+    }
+}
+
 fn record(paper: &Value) -> Record {
     Record {
         title: text(&paper["title"]).unwrap_or_default(),
@@ -78,6 +92,7 @@ fn record(paper: &Value) -> Record {
         arxiv_id: text(&paper["externalIds"]["ArXiv"]),
         abstract_text: text(&paper["abstract"]),
         pdf_url: text(&paper["openAccessPdf"]["url"]),
+        pmcid: text(&paper["externalIds"]["PubMedCentral"]),
         citations: paper["citationCount"].as_u64(),
         ..Record::default()
     }

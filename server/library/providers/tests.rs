@@ -70,7 +70,7 @@ async fn duplicates_merge_and_a_repeated_query_is_served_from_the_cache() {
     let (providers, _workspace) =
         connect(&[(Provider::Crossref, &crossref), (Provider::OpenAlex, &openalex), (Provider::Arxiv, &arxiv)]);
     for _ in 0..50 {
-        let found = providers.search("grey-slab?", Purpose::Relevance, 10).await;
+        let found = providers.search("grey-slab?", Purpose::Relevance, Years::default(), 10).await;
         let [record] = &found.results[..] else { panic!("{found:?}") };
         assert_eq!((record.title.as_str(), record.abstract_text.as_deref()), ("Grey slabs", Some("On slabs")));
         assert!(record.retracted && record.arxiv_id.as_deref() == Some("astro-ph/0601001"));
@@ -84,7 +84,7 @@ async fn a_throttling_provider_rests_while_the_others_carry_on() {
     let working = Mock::always(StatusCode::OK, json!({"message": {"items": [crossref_work()]}})).await;
     let (providers, _workspace) = connect(&[(Provider::OpenAlex, &throttling), (Provider::Crossref, &working)]);
     for query in ["slab", "wall"] {
-        let found = providers.search(query, Purpose::Relevance, 10).await;
+        let found = providers.search(query, Purpose::Relevance, Years::default(), 10).await;
         assert_eq!((found.results.len(), found.errors.len()), (1, 1));
     }
     assert_eq!(throttling.hits(), 3);
@@ -95,7 +95,7 @@ async fn a_throttling_provider_rests_while_the_others_carry_on() {
 async fn a_denied_request_is_not_retried_and_names_the_key() {
     let denying = Mock::always(StatusCode::FORBIDDEN, "{}").await;
     let (providers, _workspace) = connect(&[(Provider::SemanticScholar, &denying)]);
-    let found = providers.search("slab", Purpose::Relevance, 10).await;
+    let found = providers.search("slab", Purpose::Relevance, Years::default(), 10).await;
     assert!(found.errors[0].message.contains("WARRANT_SEMANTIC_SCHOLAR_KEY"));
     assert_eq!(denying.hits(), 1);
 }
@@ -121,9 +121,9 @@ async fn a_download_does_not_follow_a_redirect_to_a_private_address() {
     })
     .await;
     let (providers, _workspace) = connect(&[(Provider::Arxiv, &configured)]);
-    assert!(providers.download(&format!("{}/moved", configured.url)).await.is_ok());
-    assert!(providers.download(&format!("{}/login", configured.url)).await.is_err());
-    let error = providers.download(&format!("{}/away", configured.url)).await.unwrap_err();
+    assert!(providers.download(&format!("{}/moved", configured.url), Format::Pdf).await.is_ok());
+    assert!(providers.download(&format!("{}/login", configured.url), Format::Pdf).await.is_err());
+    let error = providers.download(&format!("{}/away", configured.url), Format::Pdf).await.unwrap_err();
     assert!(error.to_string().contains("not a public address"));
     assert_eq!(private.hits(), 0);
 }
@@ -134,4 +134,18 @@ fn arxiv_errors_and_early_empty_pages_are_faults() {
     assert!(matches!(arxiv::parse(error), Err(client::Fault::Refused(_))));
     assert!(matches!(arxiv::parse("<feed><totalResults>9</totalResults></feed>"), Err(client::Fault::Passing(..))));
     assert!(arxiv::parse("<feed><totalResults>0</totalResults></feed>").is_ok());
+}
+
+#[test]
+fn europe_pmc_is_on_by_default_unless_only_others_have_mirrors() {
+    let is_on = |values: &[(&str, &str)]| {
+        let mut settings = Settings::default();
+        for (name, value) in values {
+            settings.set(name, *value);
+        }
+        Providers::new(&settings).unwrap().client(Provider::EuropePmc).is_some()
+    };
+    let (other, own) = (("ARXIV_URL", "http://127.0.0.1:1"), ("EUROPE_PMC_URL", "http://127.0.0.1:1"));
+    assert!(is_on(&[]) && is_on(&[other, own]) && is_on(&[other, ("LITERATURE", "europe-pmc")]));
+    assert!(!is_on(&[other]) && !is_on(&[own, ("LITERATURE", "arxiv")]));
 }

@@ -80,8 +80,30 @@ impl<'a> Element<'a> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Findings {
+    Listed,
+    LeftOut,
+}
+
 impl<'a> Document<'a> {
     pub fn resolve(state: &'a State) -> Self {
+        let mut document = Self::with_chapters(state, Findings::Listed);
+        document.statements = defaults::statements(state);
+        for claim in SupportedClaim::all(state) {
+            document.resolver.citation(&claim.sources());
+        }
+        let cited = document.resolver.cited.iter().filter_map(|id| state.sources.get(id));
+        document.references = cited.map(|source| (&**source, references::reference(&source.record))).collect();
+        document
+    }
+
+    /// Without the unused claims, the statements and the references, whose cost grows with the project.
+    pub fn as_written(state: &'a State) -> Self {
+        Self::with_chapters(state, Findings::LeftOut)
+    }
+
+    fn with_chapters(state: &'a State, findings: Findings) -> Self {
         let mut document = Self {
             is_review: is_review(state),
             title: Element::own(Body::Title(standalone(&state.title))),
@@ -89,19 +111,14 @@ impl<'a> Document<'a> {
             keywords: None,
             nomenclature: Vec::new(),
             chapters: Vec::new(),
-            statements: defaults::statements(state),
+            statements: Vec::new(),
             references: Vec::new(),
             resolver: Resolver::new(state),
         };
         document.add_front_matter();
         for section in Section::ALL {
-            document.add_chapter(*section);
+            document.add_chapter(*section, findings);
         }
-        for claim in SupportedClaim::all(state) {
-            document.resolver.citation(&claim.sources());
-        }
-        let cited = document.resolver.cited.iter().filter_map(|id| state.sources.get(id));
-        document.references = cited.map(|source| (&**source, references::reference(&source.record))).collect();
         document
     }
 
@@ -143,7 +160,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    fn add_chapter(&mut self, section: Section) {
+    fn add_chapter(&mut self, section: Section, findings: Findings) {
         let blocks = accepted_blocks(self.state(), section);
         let mut chapter = Vec::new();
         if !blocks.iter().any(|block| matches!(block.content, Content::Paragraph { .. })) {
@@ -159,7 +176,7 @@ impl<'a> Document<'a> {
                 chapter.extend(elements(&mut self.resolver, block.block()));
             }
         }
-        if section == Section::Results {
+        if section == Section::Results && findings == Findings::Listed {
             let findings = self.findings(!chapter.is_empty());
             chapter.extend(findings.into_iter().map(Element::own));
         }

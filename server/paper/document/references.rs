@@ -2,6 +2,7 @@
 
 use super::{Part, Text, standalone};
 use crate::{
+    library::is_organisation,
     study::{
         markup::{self, Piece, math::check_math, style::Style},
         record::Record,
@@ -61,7 +62,7 @@ pub fn note(record: &Record) -> Option<&'static str> {
 
 fn given_first(name: &str) -> String {
     match name.split(',').map(str::trim).collect::<Vec<_>>()[..] {
-        [family, given] if !given.starts_with("Jr") => format!("{given} {family}"),
+        [family, given] if !given.starts_with("Jr") && !is_organisation(name) => format!("{given} {family}"),
         _ => name.to_owned(),
     }
 }

@@ -2,6 +2,7 @@
 
 use super::text::line;
 use crate::{
+    library::is_organisation,
     paper::document::{
         Text,
         references::{note, title, url_safe},
@@ -49,6 +50,6 @@ fn pages(range: &str) -> String {
 }
 
 fn bibtex_name(name: &str) -> String {
-    let is_one_body = name.matches(',').count() > 1 || name.to_lowercase().contains(" and ");
+    let is_one_body = name.matches(',').count() > 1 || is_organisation(name);
     if is_one_body { format!("{{{}}}", literal(name)) } else { literal(name) }
 }

@@ -70,6 +70,8 @@ impl Tool for RecordDesign {
             ..experiment::designed(work.context.recorder.folder(), id, title, design)
                 .map_err(|error| work.explain(error))?
         };
+        crate::library::provide_tables(work.context.recorder.folder(), &work.draft.state, &designed.design.inputs)
+            .map_err(|error| work.explain(error))?;
         let lacking = experiment::lacking_inputs(work.context.recorder.folder(), &work.draft.state, &designed);
         let requests: Vec<String> = lacking
             .iter()

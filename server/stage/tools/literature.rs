@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{Answer, Tool, stated};
 use crate::{
-    library::{self, Direction, Found, Purpose},
+    library::{self, Direction, Found, Purpose, Years},
     stage::{describe, work::Work},
     study::record::*,
     text::{clip, join},
@@ -38,6 +38,8 @@ pub struct SearchPapers {
     query: String,
     /// frontier prefers recent work, foundation canonical work
     purpose: Option<Purpose>,
+    from_year: Option<i32>,
+    to_year: Option<i32>,
 }
 
 impl Tool for SearchPapers {
@@ -46,7 +48,8 @@ impl Tool for SearchPapers {
 
     fn run(self, work: &mut Work) -> Answer {
         let (query, purpose) = (stated(&self.query, "query")?, self.purpose.unwrap_or(Purpose::Relevance));
-        let found = work.wait(work.context.services.providers.search(&query, purpose, RESULTS))?;
+        let years = Years::new(self.from_year, self.to_year)?;
+        let found = work.wait(work.context.services.providers.search(&query, purpose, years, RESULTS))?;
         record_found(work, found)
     }
 }
@@ -125,22 +128,17 @@ pub struct DownloadPdf {
 
 impl Tool for DownloadPdf {
     const NAME: &str = "download_pdf";
-    const PURPOSE: &str = "Fetch a source's open-access PDF.";
+    const PURPOSE: &str = "Fetch a source's open-access full text.";
 
     fn run(self, work: &mut Work) -> Answer {
         let (id, source) = (self.source, work.source(self.source)?);
         if source.document.is_some() {
             return Ok(format!("{id} has its file already."));
         }
-        let url = source
-            .record
-            .pdf_url
-            .as_ref()
-            .ok_or(format!("{id} has no open PDF. If it is fundamental, use request_paper."))?;
-        let file = work.wait(work.context.services.providers.download(url))?.map_err(|error| work.explain(error))?;
-        let ingested =
-            work.wait(library::ingest(file.path(), &format!("{id}.pdf")))?.map_err(|error| work.explain(error))?;
-        library::attach(work.context.recorder.folder(), &mut work.draft, ingested, Some(id))
+        let (record, stem) = (source.record.clone(), id.to_string());
+        let fetched = work.wait(library::fetch_full_text(&work.context.services.providers, &record, &stem))?;
+        let fetched: library::Fetched = fetched.map_err(|error| work.explain(error))?;
+        library::attach(work.context.recorder.folder(), &mut work.draft, fetched.ingested, Some(id))
             .map_err(|error| work.explain(error))?;
         Ok(describe::source(work.source(id)?))
     }
@@ -174,6 +172,12 @@ impl Tool for RequestPaper {
         };
         self.claims.retain(|id| work.draft.state.claims.contains_key(id));
         let id = library::request_paper(&mut work.draft, &title, doi, &clip(&self.why, 500), self.source, self.claims);
-        Ok(format!("Requested as {id}."))
+        Ok(
+            match work.draft.state.requests.get(&id).filter(|request| !request.open).and_then(|request| request.source)
+            {
+                Some(source) => format!("The library has its full text already, as {source}."),
+                None => format!("Requested as {id}."),
+            },
+        )
     }
 }

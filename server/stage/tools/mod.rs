@@ -75,7 +75,7 @@ fn own_tools(role: Role) -> Vec<(model::Tool, Runner)> {
     };
     match role {
         Role::Scout => tools![SearchPapers, LookUp, FollowCitations, ScoreSources, DownloadPdf, RequestPaper, Show],
-        Role::DeepReader => tools![ReadSource, SearchLibrary, TakeNotes, AskScout, SetAside],
+        Role::DeepReader => tools![ReadSource, SearchLibrary, TakeNotes, CorrectRecord, AskScout, SetAside],
         Role::Synthesizer => tools![SearchNotes, RecordQuestion, AddTasks, Show],
         Role::Planner => tools![EditPlan, RecordQuestion, ScoreSources, SearchNotes, Show],
         Role::Theorist => tools![RecordHypothesis, SearchNotes, Show],
@@ -114,6 +114,12 @@ impl Toolkit {
     /// The auditor's tool for several blocks at once.
     pub fn for_blocks() -> &'static Self {
         static KIT: LazyLock<Toolkit> = LazyLock::new(|| Toolkit::new(tools![verdicts::JudgeBlocks]));
+        &KIT
+    }
+
+    /// For an auditor that sees images, on a claim that quotes a PDF.
+    pub fn for_pages() -> &'static Self {
+        static KIT: LazyLock<Toolkit> = LazyLock::new(|| Toolkit::new(tools![verdicts::Judge, reading::SeePage]));
         &KIT
     }
 

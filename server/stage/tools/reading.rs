@@ -5,10 +5,10 @@ use serde::Deserialize;
 
 use super::{Answer, Tool, stated};
 use crate::{
-    library,
+    evidence, library,
     stage::work::Work,
     study::record::*,
-    text::{clip, join, likeness},
+    text::{clip, counted, join, likeness},
 };
 
 /// The most that one reading returns, in bytes.
@@ -25,6 +25,18 @@ pub struct ReadSource {
     /// Also see the page as a picture
     #[serde(default)]
     picture: bool,
+    /// Read this table alone, such as 2 for T2
+    table: Option<usize>,
+}
+
+fn show_table(source: SourceId, number: usize, table: &library::Table, room: usize) -> String {
+    let (text, input) = (table.as_text(number), library::table_input(source, number));
+    let cut =
+        if text.len() > room { format!("\n(Cut short. Read table {number} alone for more.)\n") } else { String::new() };
+    let usage = format!(
+        "To cite a cell, quote `T{number} | its row's first cells | its column's heading`. As an experiment's input it is {input}."
+    );
+    format!("[{source}, table] {}{cut}({usage})\n", clip(&text, room))
 }
 
 impl Tool for ReadSource {
@@ -43,6 +55,11 @@ impl Tool for ReadSource {
             return Err("There is no room to read more. Take your notes, then yield.".to_owned());
         }
         let pages = work.context.source_texts.pages(&source).map_err(|error| work.explain(error))?;
+        let tables = work.context.source_texts.details(&source).map_err(|error| work.explain(error))?.tables;
+        if let Some(number) = self.table.filter(|number| *number > 0) {
+            let table = tables.get(number - 1).ok_or(format!("{id} has {}.", counted(tables.len(), "table")))?;
+            return Ok(show_table(id, number, table, room));
+        }
         let first = self
             .page
             .filter(|page| *page > 0)
@@ -74,6 +91,11 @@ impl Tool for ReadSource {
             room = room.saturating_sub(length + 40);
             if stopped_at.is_some() {
                 break;
+            }
+            for (number, table) in (1..).zip(&tables).filter(|(_, table)| table.page == page) {
+                let shown = show_table(id, number, table, room);
+                room = room.saturating_sub(shown.len());
+                text += &shown;
             }
         }
         if self.picture && work.model.sees_images() {
@@ -146,6 +168,70 @@ impl Tool for TakeNotes {
         let answers: Vec<Answer> = self.notes.into_iter().map(|noted| noted.take(work)).collect();
         let text = join(answers.iter().map(|(Ok(line) | Err(line))| line), "\n");
         if answers.iter().all(Result::is_ok) { Ok(text) } else { Err(text) }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct CorrectRecord {
+    source: SourceId,
+    title: Option<String>,
+    authors: Option<Vec<String>>,
+    year: Option<i32>,
+    /// The journal
+    venue: Option<String>,
+    volume: Option<String>,
+}
+
+impl Tool for CorrectRecord {
+    const NAME: &str = "correct_record";
+    const PURPOSE: &str = "Mend a source's record with what its first page prints.";
+
+    fn run(self, work: &mut Work) -> Answer {
+        let (id, source) = (self.source, work.source(self.source)?.clone());
+        let known = &source.record;
+        let mut record = known.clone();
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        record.title = given(self.title).unwrap_or(record.title);
+        record.authors = self.authors.filter(|names| !names.is_empty()).unwrap_or(record.authors);
+        record.year = self.year.filter(|year| *year != 0).or(record.year);
+        (record.venue, record.volume) = (given(self.venue).or(record.venue), given(self.volume).or(record.volume));
+        if record == *known {
+            return Err("The record says that already.".to_owned());
+        }
+        if !library::is_known_from_its_file(known) || known.origins.iter().any(|origin| origin == "user") {
+            return Err("A catalogue or the user gave that record, so only the user can change it.".to_owned());
+        }
+        let pages = work.context.source_texts.pages(&source).map_err(|error| work.explain(error))?;
+        // A repository's cover sheet may come first.
+        let unseen = pages.iter().take(2).map(|page| library::not_on_page(known, &record, page)).min_by_key(Vec::len);
+        if let Some(unseen) = unseen.filter(|unseen| !unseen.is_empty()) {
+            return Err(format!(
+                "Nothing was changed. The first page does not print: {}.",
+                clip(&join(unseen, "; "), 400)
+            ));
+        }
+        work.draft
+            .push(Change::Corrected { source: id, record: Box::new(library::corrected(known, record, "reader")?) });
+        evidence::recheck_source(&mut work.draft, &work.context.source_texts, id);
+        Ok("Corrected.".to_owned())
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SeePage {
+    source: SourceId,
+    page: u32,
+}
+
+impl Tool for SeePage {
+    const NAME: &str = "see_page";
+    const PURPOSE: &str = "See a passage's page as a picture, to check a sign, a unit or a table's headings.";
+
+    fn run(self, work: &mut Work) -> Answer {
+        let picture =
+            work.wait(library::page_image(work.context.recorder.folder(), work.source(self.source)?, self.page))?;
+        work.image = Some(picture.map_err(|error| work.explain(error))?);
+        Ok(format!("This is page {} of {}.", self.page, self.source))
     }
 }
 

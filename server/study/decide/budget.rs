@@ -15,6 +15,8 @@ const LARGEST_RESERVE_SHARE: f64 = 2.0 / 3.0;
 const SPARE_DRAFT_STAGES: usize = 4;
 /// One reply may take this share of what is left, so that a single long thought cannot end the project.
 const LARGEST_REPLY_SHARE: f64 = 1.0 / 3.0;
+/// The call after a resume may be of another role, with a longer brief.
+const NEXT_CALL_GROWTH: f64 = 1.5;
 
 /// A call that did not fit under a cap.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -101,14 +103,24 @@ pub fn may_use_reserve(state: &State, world: &World) -> bool {
 }
 
 /// The lowest value of the cap at which the project would go on.
-pub fn needed(state: &State, cap: Cap, next_call: f64) -> NeededCap {
+pub fn needed(state: &State, world: &World, cap: Cap) -> NeededCap {
+    let refused = world.shortfall.filter(|call| call.cap == cap).map_or(0.0, |call| call.needs);
+    let largest = match cap {
+        Cap::Money => world.largest_call.usd,
+        Cap::Tokens => world.largest_call.tokens as f64,
+        Cap::Stages | Cap::Hours => 0.0,
+    };
+    let next_call = refused.max(largest * NEXT_CALL_GROWTH);
     let least = (used(state, cap) + next_call).max(used(state, cap) / WRAP_UP_SHARE);
     let step = match cap {
         Cap::Stages => 1.0,
         Cap::Money | Cap::Hours => 0.01,
         Cap::Tokens => 1000.0,
     };
-    NeededCap { cap, at_least: (((least / step).floor() + 1.0) * step * 100.0).round() / 100.0 }
+    let rounded = (((least / step).floor() + 1.0) * step * 100.0).round() / 100.0;
+    // A process that has made no call knows less of their sizes than the one that stopped.
+    let earlier = state.pace.needed_cap.filter(|earlier| earlier.cap == cap).map_or(0.0, |earlier| earlier.at_least);
+    NeededCap { cap, at_least: rounded.max(earlier) }
 }
 
 pub fn allows_phase(state: &State, world: &World, phase: Phase) -> bool {
@@ -129,11 +141,29 @@ pub struct WantedCall {
 }
 
 /// What the calls in flight may yet cost.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct InFlight {
     pub usd: f64,
     pub tokens: u64,
     pub unpriced_tokens: u64,
+}
+
+impl InFlight {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            usd: self.usd + other.usd,
+            tokens: self.tokens.saturating_add(other.tokens),
+            unpriced_tokens: self.unpriced_tokens.saturating_add(other.unpriced_tokens),
+        }
+    }
+
+    pub fn larger(self, other: Self) -> Self {
+        Self {
+            usd: self.usd.max(other.usd),
+            tokens: self.tokens.max(other.tokens),
+            unpriced_tokens: self.unpriced_tokens.max(other.unpriced_tokens),
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]

@@ -15,6 +15,8 @@ pub use tasks::{CONVERSATIONS_PER_AUDIT, auditable, missing_sections, waiting_wo
 use self::budget::Shortfall;
 use super::{record::*, state::State};
 
+use crate::study::state::plan;
+
 /// What the controller is told about the world outside the ledger.
 #[derive(Clone, Debug, Default)]
 pub struct World {
@@ -27,6 +29,14 @@ pub struct World {
     pub held: Vec<Target>,
     /// The latest call that did not fit the budget, since the run began or the options changed.
     pub shortfall: Option<Shortfall>,
+    /// The most that a call has needed in order to be made at all, since the process began.
+    pub largest_call: budget::InFlight,
+}
+
+/// Whether a task that was begun should go on. The user may have struck it from the plan, or capped its phase.
+pub fn is_still_wanted(state: &State, world: &World, task: &Task) -> bool {
+    let is_planned = || plan::open_tasks(state.text(plan::FILE)).iter().any(|planned| planned.text == task.text);
+    (task.focus != Focus::Plan || is_planned()) && budget::allows_phase(state, world, task.phase)
 }
 
 #[derive(Clone, Debug)]

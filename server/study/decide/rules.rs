@@ -89,7 +89,7 @@ impl<'a> Situation<'a> {
         }
         let cause =
             refused.map_or_else(|| format!("Too little is left under the cap of {named}."), |call| call.explain(state));
-        let needed = budget::needed(state, cap, refused.map_or(0.0, |call| call.needs));
+        let needed = budget::needed(state, self.world, cap);
         let reason = format!("{cause} Raise the cap to at least {} and resume to go on.", cap.amount(needed.at_least));
         Some(Decision::Stop(StatusChange { needed: Some(needed), ..StatusChange::to(Status::Exhausted, reason) }))
     }
@@ -173,9 +173,9 @@ impl<'a> Situation<'a> {
 
     pub fn resume_checkpoint(&self) -> Option<Decision> {
         let may_go_on = |task: &&Task| {
-            let still_wanted =
-                task.focus != Focus::Plan || self.tasks.planned.iter().any(|planned| planned.text == task.text);
-            still_wanted && self.tasks.allows(task.phase) && !self.is_tired(task.phase) && self.tasks.is_free(task)
+            super::is_still_wanted(self.state, self.world, task)
+                && !self.is_tired(task.phase)
+                && self.tasks.is_free(task)
         };
         let task = self.state.checkpoints.iter().map(|checkpoint| &checkpoint.task).find(may_go_on)?;
         Some(self.assign(task.clone(), "A yielded task continues from its checkpoint."))

@@ -82,6 +82,18 @@ pub enum Change {
         source: SourceId,
         document: Option<Box<Document>>,
     },
+    /// Replaces a record. It lapses nothing: the same row takes what it affects through the gate again.
+    Corrected {
+        source: SourceId,
+        record: Box<Record>,
+    },
+    /// A new text of the same file. Like a correction, it lapses nothing by itself.
+    Reread {
+        source: SourceId,
+        document: Box<Document>,
+    },
+    /// Removes a source with its notes. The same row refuses what rested on it.
+    Removed(SourceId),
     Scored {
         source: SourceId,
         score: u8,
@@ -160,7 +172,8 @@ pub enum Change {
 impl Change {
     fn format(&self) -> u64 {
         match self {
-            Self::Checkpoints(_) => 2,
+            Self::Checkpoints(_) | Self::Corrected { .. } | Self::Reread { .. } | Self::Removed(_) => 2,
+            Self::Document { document: Some(document), .. } if document.details.is_some() => 2,
             Self::Judged { verdict, .. } if verdict.edition > Edition::First => 2,
             Self::Options(options) if options.parallel_stages > 1 || !options.role_efforts.is_empty() => 2,
             _ => 1,

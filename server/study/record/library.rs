@@ -3,12 +3,12 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{ClaimId, FileRef, NoteId, RequestId, SourceId};
-use crate::text::named_enum;
+use crate::text::{counted, named_enum, sha256};
 
 /// The lowest score, out of 5, at which a source counts as relevant.
 pub const RELEVANT: u8 = 3;
 
-/// A bibliographic record, from a provider's reply or from the user. Never from a model.
+/// A bibliographic record, from a provider, the user or the paper's own first page. Never from a model's memory.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
@@ -23,10 +23,23 @@ pub struct Record {
     #[serde(rename = "abstract")]
     pub abstract_text: Option<String>,
     pub pdf_url: Option<String>,
+    /// Further addresses of open PDFs, for when `pdf_url` fails.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub open_copies: Vec<String>,
+    /// Its ID in PubMed Central, such as `PMC1234567`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pmcid: Option<String>,
     pub citations: Option<u64>,
     pub retracted: bool,
     /// The providers that gave the record, or `file` or `user`.
     pub origins: Vec<String>,
+}
+
+impl Record {
+    /// Tells whether it has changed since a form showed it.
+    pub fn hash(&self) -> String {
+        sha256(serde_json::json!(self).to_string())
+    }
 }
 
 /// A source's own file, and the text taken from it.
@@ -41,6 +54,23 @@ pub struct Document {
     pub warning: Option<String>,
     /// What the file says of itself, kept so that a wrong match can be undone.
     pub printed: Record,
+    /// Its tables, and the characters that were corrected or are doubtful, if it has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<FileRef>,
+    /// The version of the reader that took the text. The first, 0, believed what fonts said of their characters.
+    pub reader: u32,
+    /// How many characters of the text stand on the user's word.
+    pub confirmed: usize,
+}
+
+impl Document {
+    pub fn files(&self) -> impl Iterator<Item = &FileRef> {
+        std::iter::once(&self.file).chain(&self.text).chain(&self.details)
+    }
+
+    pub fn is_pdf(&self) -> bool {
+        self.file.path.to_lowercase().ends_with(".pdf")
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -55,6 +85,12 @@ pub struct Source {
     /// A page read only in part, and the byte where reading stopped.
     pub bookmark: Option<(u32, usize)>,
     pub set_aside: bool,
+    /// The hash of the first text that was taken from its file. Verdicts name the file by it, however often it is read.
+    #[serde(skip)]
+    pub first_text: String,
+    /// Its records before each correction, so that an import cannot bring one back.
+    #[serde(skip)]
+    pub former_records: Vec<Record>,
 }
 
 named_enum!(Depth { Metadata = "metadata", Abstract = "abstract", FullText = "full text" });
@@ -62,6 +98,10 @@ named_enum!(Depth { Metadata = "metadata", Abstract = "abstract", FullText = "fu
 impl Source {
     pub fn text(&self) -> Option<&FileRef> {
         self.document.as_ref()?.text.as_ref()
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &FileRef> {
+        self.document.iter().flat_map(Document::files)
     }
 
     pub fn pages(&self) -> u32 {
@@ -87,8 +127,14 @@ impl Source {
     /// How fully the source was read, in words.
     pub fn reading(&self) -> String {
         let ocr = if self.document.as_ref().is_some_and(|document| document.ocr) { " (OCR)" } else { "" };
+        let confirmed = match self.document.as_ref().map_or(0, |document| document.confirmed) {
+            0 => String::new(),
+            count => format!(" ({} as the user read the page)", counted(count, "character")),
+        };
         match self.depth() {
-            Depth::FullText => format!("full text{ocr}, {} of {} pages read", self.pages_read.len(), self.pages()),
+            Depth::FullText => {
+                format!("full text{ocr}{confirmed}, {} of {} pages read", self.pages_read.len(), self.pages())
+            }
             depth => format!("{depth} only"),
         }
     }

@@ -3,17 +3,13 @@
 use std::sync::Arc;
 
 use imbl::OrdSet;
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 
 use super::{Entry, EntryKind, Facts, Recallable, Reward, State, constitution};
 use crate::{
     study::record::*,
     text::{counted, likeness},
 };
-
-/// Finding sources is progress only while fewer than this many wait unread.
-const FEW_UNREAD: usize = 5;
-const RECENT_YEARS: i32 = 3;
 
 /// What the changes of one row amounted to.
 #[derive(Default)]
@@ -27,7 +23,7 @@ pub struct Effects {
 }
 
 impl Effects {
-    fn reward_own_stage(&mut self, reward: Reward) {
+    pub(super) fn reward_own_stage(&mut self, reward: Reward) {
         self.rewards.extend(self.stage.map(|stage| (stage, reward)));
     }
 }
@@ -139,6 +135,9 @@ impl Facts {
         match change {
             Change::Source { id, record } => self.set_record(id, *record),
             Change::Document { source, document } => self.set_document(source, document.map(|found| *found), effects),
+            Change::Corrected { source, record } => self.correct_record(source, *record),
+            Change::Reread { source, document } => self.replace_text(source, *document),
+            Change::Removed(id) => self.remove_source(id),
             Change::Scored { source, score, reason } => self.score(source, score, reason, effects),
             Change::Read { source, page, stopped_at } => self.read(source, page, stopped_at, effects),
             Change::SetAside(id) => self.edit_source(id, |source| source.set_aside = true),
@@ -242,72 +241,6 @@ impl Facts {
     pub(super) fn revise(&mut self) {
         self.revision += 1;
         self.content_version += 1;
-    }
-
-    fn edit_source(&mut self, id: SourceId, edit: impl FnOnce(&mut Source)) {
-        let Some(source) = self.sources.get_mut(&id).map(Arc::make_mut) else { return };
-        edit(source);
-        set_member(&mut self.unread, id, source.waits_unread());
-    }
-
-    fn set_record(&mut self, id: SourceId, record: Record) {
-        let Some(known) = self.sources.get(&id) else {
-            self.sources.insert(id, Arc::new(Source { id, record, ..Source::default() }));
-            return;
-        };
-        // Filling a gap in the record changes nothing that a verdict rested on.
-        let old = &known.record;
-        let is_another = old.retracted != record.retracted
-            || old.title != record.title
-            || (!old.authors.is_empty() && old.authors != record.authors)
-            || (old.year.is_some() && old.year != record.year)
-            || (old.abstract_text.is_some() && old.abstract_text != record.abstract_text);
-        self.edit_source(id, |source| source.record = record);
-        if is_another {
-            self.lapse_source(id);
-        }
-        self.revise();
-    }
-
-    fn set_document(&mut self, id: SourceId, document: Option<Document>, effects: &mut Effects) {
-        if document.as_ref().is_some_and(|document| document.text.is_some()) && self.unread.len() < FEW_UNREAD {
-            effects.deltas.push(format!("full text of {id}"));
-        }
-        self.edit_source(id, |source| {
-            (source.document, source.bookmark, source.set_aside) = (document, None, false);
-            source.pages_read.clear();
-        });
-        self.lapse_source(id);
-    }
-
-    fn score(&mut self, id: SourceId, score: u8, reason: String, effects: &mut Effects) {
-        let Some(source) = self.sources.get(&id) else { return };
-        if source.score.is_none() && score >= RELEVANT {
-            if self.unread.len() < FEW_UNREAD {
-                effects.deltas.push(format!("relevant source {id}"));
-            }
-            let this_year = i32::from(TimeZone::UTC.to_datetime(effects.at).year());
-            if source.record.year.is_some_and(|year| year >= this_year - RECENT_YEARS) {
-                effects.reward_own_stage(Reward::RecentSource);
-            }
-        }
-        self.edit_source(id, |source| (source.score, source.score_reason) = (Some(score), reason));
-    }
-
-    fn read(&mut self, id: SourceId, page: u32, stopped_at: Option<usize>, effects: &mut Effects) {
-        let mut advanced = false;
-        self.edit_source(id, |source| {
-            let before = source.bookmark.filter(|(marked, _)| *marked == page).map_or(0, |(_, offset)| offset);
-            advanced = !source.pages_read.contains(&page) && stopped_at.is_none_or(|offset| offset > before);
-            if advanced {
-                source.bookmark = stopped_at.map(|offset| (page, offset));
-                source.pages_read.extend(stopped_at.is_none().then_some(page));
-            }
-        });
-        if advanced {
-            effects.deltas.push(format!("{id} p. {page} read"));
-            self.revise();
-        }
     }
 
     fn edit_experiment(&mut self, id: ExperimentId, edit: impl FnOnce(&mut Experiment)) {

@@ -65,9 +65,7 @@ impl Facts {
 
     fn source_fingerprints(&self, ids: &[SourceId]) -> Vec<String> {
         let sources = ids.iter().filter_map(|id| self.sources.get(id));
-        sources
-            .map(|source| format!("{} {}", source.record.retracted, source.text().map_or("", |text| &text.hash)))
-            .collect()
+        sources.map(|source| format!("{} {}", source.record.retracted, source.first_text)).collect()
     }
 }
 

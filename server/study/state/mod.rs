@@ -8,6 +8,7 @@ mod lapse;
 pub mod plan;
 mod policy;
 mod progress;
+mod sources;
 mod supported;
 
 pub use fold::Effects;
@@ -66,6 +67,8 @@ pub struct Facts {
     pub models_used: OrdSet<String>,
 
     pub sources: OrdMap<SourceId, Arc<Source>>,
+    /// The IDs of what was removed, which are never given again.
+    pub retired_ids: OrdSet<LeasedId>,
     pub unread: OrdSet<SourceId>,
     pub notes: OrdMap<NoteId, Arc<Note>>,
     /// Notes that no analyst has been shown.
@@ -142,11 +145,10 @@ impl Facts {
         self.stages.get(place).map(Arc::as_ref).filter(|stage| stage.record.number == number)
     }
 
-    /// The lowest stage number that is neither committed, nor `taken`, nor kept for a stage that was interrupted.
+    /// The lowest stage number that is neither committed nor `taken`.
     pub fn free_stage_number(&self, taken: impl Fn(u32) -> bool) -> u32 {
-        let is_kept = |number| self.uncommitted.get(&number).is_some_and(|stage| stage.start.is_some());
         let mut number = self.pace.committed_through + 1;
-        while taken(number) || is_kept(number) || self.stage(number).is_some() {
+        while taken(number) || self.stage(number).is_some() {
             number += 1;
         }
         number
@@ -213,6 +215,17 @@ impl Facts {
     /// The blocks that would leave the paper if this claim did.
     pub fn supported_blocks_citing(&self, claim: ClaimId) -> impl Iterator<Item = &Arc<Block>> {
         self.manuscript().filter(move |block| block.review.is_supported() && block.claims.contains(&claim))
+    }
+
+    /// The claims that quote a source, and the blocks that cite it directly, unless they are refused.
+    pub fn resting_on_source(&self, id: SourceId) -> Vec<Subject> {
+        let claims = self.claims.values().filter(|claim| !claim.review.is_rejected() && claim.sources().contains(&id));
+        let blocks = self.manuscript().filter(|block| !block.review.is_rejected() && block.sources.contains(&id));
+        claims.map(|claim| Subject::Claim(claim.id)).chain(blocks.map(|block| Subject::Block(block.id))).collect()
+    }
+
+    pub fn requests_for(&self, id: SourceId) -> Vec<Arc<Request>> {
+        self.open_requests().filter(|request| request.source == Some(id)).cloned().collect()
     }
 
     pub fn sources_of_supported_claims(&self) -> BTreeSet<SourceId> {

@@ -71,6 +71,8 @@ pub struct Spent {
 /// The counters that the controller's rules read.
 #[derive(Clone, Debug, Default)]
 pub struct Pace {
+    /// The cap that the latest stop asked for, until a call is made.
+    pub needed_cap: Option<NeededCap>,
     pub phase_counts: [u32; Phase::ALL.len()],
     /// The last stage that each role ran.
     pub last_turn: BTreeMap<Role, u32>,
@@ -169,6 +171,7 @@ impl Facts {
     }
 
     pub(super) fn change_status(&mut self, change: StatusChange) -> String {
+        self.pace.needed_cap = change.needed.or(self.pace.needed_cap);
         match (self.status.status, change.status) {
             (Status::Stalled, Status::Running) => self.reset_idleness(),
             (Status::Complete, Status::Running) => self.survey = None,
@@ -182,6 +185,7 @@ impl Facts {
     pub(super) fn charge(&mut self, call: ModelCall) -> String {
         let summary = describe_charge(&call);
         self.spent.add(&call);
+        self.pace.needed_cap = None;
         *self.calls_by_marker.entry(call.marker).or_default() += 1;
         if !self.models_used.contains(&call.model) {
             self.models_used.insert(call.model.clone());
