@@ -109,7 +109,7 @@ def test_a_record_is_corrected_unless_its_form_is_stale(visitor: Visitor, projec
     page.get_by_label("Pages").fill("1-9")
     with page.expect_response(re.compile("correct-source")) as second:
         press(page, "Save record")
-    assert second.value.ok
+    assert second.value.status == 303
 
     expect(stale.locator("#warrant")).to_contain_text("1999")
     with stale.expect_response(re.compile("correct-source")) as late:

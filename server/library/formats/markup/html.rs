@@ -120,20 +120,20 @@ mod tests {
 
     #[test]
     fn a_publishers_page_gives_its_record_and_text() {
-        let (record, text) = read(
+        let (record, body) = read(
             "<html><head><title>Site</title><META content='Grey &amp; black' name=citation_title>\
              <meta name=\"citation_author\" content=\"Stone, Ada\"><script>if (a<b) x('<p>')</script></head>\
              <body><h2>Results</h2><p>Below 10<sup>&minus;3</sup>\n if T < 5.</p></body></html>",
         )
         .unwrap();
         assert_eq!((record.title.as_str(), record.authors), ("Grey & black", vec!["Ada Stone".to_owned()]));
-        assert_eq!(text, "Results\n\nBelow 10⁻³ if T < 5.");
+        assert_eq!(body.text, "Results\n\nBelow 10⁻³ if T < 5.");
     }
 
     #[test]
     fn nesting_without_end_is_refused() {
         assert!(read(&"<div>".repeat(200_000)).is_err());
-        assert_eq!(read(&format!("{}deep", "<div>".repeat(390))).unwrap().1, "deep");
+        assert_eq!(read(&format!("{}deep", "<div>".repeat(390))).unwrap().1.text, "deep");
     }
 
     proptest! {

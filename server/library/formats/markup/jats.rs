@@ -105,7 +105,7 @@ mod tests {
     fn an_entity_that_the_file_declares_is_not_expanded() {
         let source = "\n<?xml version=\"1.0\"?><!DOCTYPE article [<!ENTITY sign \"much\">]>\
             <article><front/><body><p>&minus;1 &lt; &sign;2</p></body></article>";
-        assert_eq!(read(source).unwrap().1.unwrap(), "−1 < \u{fffd}2");
+        assert_eq!(read(source).unwrap().1.unwrap().text, "−1 < \u{fffd}2");
     }
 
     proptest! {
