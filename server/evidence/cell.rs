@@ -24,7 +24,10 @@ pub fn passage(texts: &SourceTexts, source: &Source, name: &CellName) -> Result<
 
 fn with_unit(cell: &Cell) -> String {
     let is_bare = pattern!(r"^[-−–+<>≤≥~]? ?[0-9][0-9.,]*(?: ?[±–] ?[0-9][0-9.,]*)?$").is_match(cell.text);
-    match unit_in(&cell.column).or_else(|| unit_in(&cell.row)).filter(|_| is_bare) {
+    // A row's unit is that of its measurements, not of the counts and statistics beside them.
+    let is_statistic =
+        pattern!(r"(?i)\b(p|n|no|t|z|r|number|count|ratio|or|hr|rr|heterogeneity|df)\b|[χRI]²").is_match(&cell.column);
+    match unit_in(&cell.column).or_else(|| unit_in(&cell.row).filter(|_| !is_statistic)).filter(|_| is_bare) {
         Some(unit) => format!("{} {unit}", cell.text),
         None => cell.text.to_owned(),
     }

@@ -13,6 +13,8 @@ use crate::{
 };
 
 const LISTED_BYTES: usize = 500;
+const MAX_NAMING_CELLS: usize = 6;
+const MAX_SUBHEADINGS: usize = 3;
 
 /// A cell as a quote names it.
 pub struct CellName<'a> {
@@ -27,6 +29,20 @@ pub struct Cell<'a> {
     pub row: String,
     pub column: String,
     pub text: &'a str,
+}
+
+struct RowHeading<'a> {
+    index: usize,
+    /// How many of `parts` are subheadings that the row stands under. The others are its own first cells.
+    depth: usize,
+    parts: Vec<&'a str>,
+}
+
+impl RowHeading<'_> {
+    fn names(&self) -> Vec<String> {
+        let ends = || (self.depth + 1..=self.parts.len().min(self.depth + MAX_NAMING_CELLS)).rev();
+        (0..=self.depth).flat_map(|first| ends().map(move |end| self.parts[first..end].join(", "))).collect()
+    }
 }
 
 /// A heading without its case, spaces and separators. Signs and points stay, since a heading may be a number.
@@ -45,9 +61,10 @@ fn choose(entries: &[(usize, Vec<String>)], wanted: &str, what: &str) -> Result<
     match fitting[..] {
         [(index, _)] => Ok(*index),
         [] => Err(format!("It has no {what} {:?}. It has {}.", clip(wanted, 80), listed(entries.iter().collect()))),
-        _ if what == "row" => {
-            Err(format!("Several rows are {wanted:?}. Add the cells that follow: {}.", listed(fitting)))
-        }
+        _ if what == "row" => Err(format!(
+            "Several rows are {wanted:?}. Add its subheadings, or the cells that follow: {}.",
+            listed(fitting)
+        )),
         _ => Err(format!("Several columns are {wanted:?}. Give the whole heading: {}.", listed(fitting))),
     }
 }
@@ -77,19 +94,13 @@ impl<'a> CellName<'a> {
         };
         let column = choose(&headings.iter().enumerate().map(column_names).collect::<Vec<_>>(), self.column, "column")?;
         let rows = table.row_headings(column);
-        let row_names = |(index, parts): &(usize, Vec<&str>)| {
-            let stretches =
-                (0..parts.len().min(2)).flat_map(|first| (first + 1..=parts.len()).rev().map(move |end| first..end));
-            (*index, stretches.map(|stretch| parts[stretch].join(", ")).collect())
-        };
-        let row = choose(&rows.iter().map(row_names).collect::<Vec<_>>(), self.row, "row")?;
-        let text = table.rows[row].get(column).filter(|text| !text.is_empty()).ok_or("That cell is empty.")?;
-        let parts = rows.iter().find(|(index, _)| *index == row).map_or(&[][..], |(_, parts)| parts);
+        let row = choose(&rows.iter().map(RowHeading::names).enumerate().collect::<Vec<_>>(), self.row, "row")?;
+        let RowHeading { index, depth, parts } = &rows[row];
+        let text = table.rows[*index].get(column).filter(|text| !text.is_empty()).ok_or("That cell is empty.")?;
         // Only as much of the row as tells it from the others, so that the numbers of its other cells are no evidence.
         let is_shared =
-            |end: usize| rows.iter().any(|(other, cells)| *other != row && cells.starts_with(&parts[..end]));
-        let least = 1 + usize::from(table.is_under_subheading(row));
-        let end = (least..parts.len()).find(|end| !is_shared(*end)).unwrap_or(parts.len());
+            |end: usize| rows.iter().any(|other| other.index != *index && other.parts.starts_with(&parts[..end]));
+        let end = (depth + 1..parts.len()).find(|end| !is_shared(*end)).unwrap_or(parts.len());
         let row = parts[..end].join(", ");
         Ok(Cell { table, row, column: headings[column].join(", "), text })
     }
@@ -121,31 +132,27 @@ impl Table {
         headings
     }
 
-    fn is_under_subheading(&self, row: usize) -> bool {
-        let is_subheading = |cells: &&Vec<String>| cells.iter().skip(1).all(String::is_empty);
-        self.rows[self.heading_rows..row]
-            .iter()
-            .rfind(is_subheading)
-            .is_some_and(|cells| cells.iter().any(|cell| !cell.is_empty()))
-    }
-
-    /// For each row of the body: the subheading that it stands under, and its cells before `column`.
-    fn row_headings(&self, column: usize) -> Vec<(usize, Vec<&str>)> {
-        let (mut rows, mut subheading, mut first) = (Vec::new(), "", "");
+    /// The rows of the body, each with its cells before `column`.
+    fn row_headings(&self, column: usize) -> Vec<RowHeading<'_>> {
+        let (mut rows, mut first) = (Vec::new(), "");
+        let (mut subheadings, mut newest): (Vec<&str>, Vec<&str>) = Default::default();
         for (index, row) in self.rows.iter().enumerate().skip(self.heading_rows) {
             let Some((own_first, others)) = row.split_first() else { continue };
             if others.iter().all(String::is_empty) {
-                (subheading, first) = (own_first, "");
+                newest.extend(Some(own_first.as_str()).filter(|text| !text.is_empty()));
+                first = "";
                 continue;
             }
+            // Subheadings that follow each other are nested, and fewer of them replace only the innermost.
+            subheadings.truncate(subheadings.len().saturating_sub(newest.len()));
+            subheadings.extend(newest.drain(..).take(MAX_SUBHEADINGS));
             if !own_first.is_empty() {
                 first = own_first;
             }
             let between = others.iter().take(column.saturating_sub(1)).map(String::as_str);
-            rows.push((
-                index,
-                [subheading, first].into_iter().chain(between).filter(|part| !part.is_empty()).collect(),
-            ));
+            let own = std::iter::once(first).chain(between).filter(|part| !part.is_empty());
+            let parts = subheadings.iter().copied().chain(own).collect();
+            rows.push(RowHeading { index, depth: subheadings.len(), parts });
         }
         rows
     }
@@ -247,6 +254,16 @@ mod tests {
         assert!(found("T1 | Steel | 600 K").unwrap_err().contains("empty"));
         assert!(found("T1 | Steel | 900 K").unwrap_err().contains("Emissivity, 300 K"));
         assert!(found("T2 | Steel | Depth").is_err());
+    }
+
+    #[test]
+    fn a_row_keeps_the_outer_of_two_subheadings() {
+        let tables =
+            [table(1, " | Mean\nLead (g/l) |\nAge |\nChild | 1\nSex |\nMale | 2\nZinc (g/l) |\nAge |\nChild | 3")];
+        let found = |quote| CellName::parse(quote).unwrap().find(&tables).map(|cell| (cell.row, cell.text));
+        assert_eq!(found("T1 | Male | Mean").unwrap(), ("Lead (g/l), Sex, Male".to_owned(), "2"));
+        assert_eq!(found("T1 | Zinc (g/l), Age, Child | Mean").unwrap().1, "3");
+        assert!(found("T1 | Child | Mean").is_err());
     }
 
     proptest! {

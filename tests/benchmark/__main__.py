@@ -15,13 +15,13 @@ from support.workspace import BINARY, ROOT
 from .bench import Bench
 from .crowd import crowd
 from .figure import Figure
-from .lanes import lanes
+from .lanes import lanes, stopping
 from .library import attach, search
 from .loop import disk, loop, opening
 from .pages import pages
 
 PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
-    part.__name__: part for part in (loop, lanes, disk, opening, pages, crowd, attach, search)
+    part.__name__: part for part in (loop, lanes, stopping, disk, opening, pages, crowd, attach, search)
 }
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from support import investigator
 from support.model import ScriptedModel, Turn
 from support.replies import Answer
+from support.turnstile import Turnstile
 from support.workspace import Project
 
 from .bench import LONGEST_COMMAND_SECONDS, Bench
@@ -112,3 +113,24 @@ def lanes(bench: Bench) -> Iterator[Figure]:
     yield Figure(f"{EXPERIMENTS} experiments, {LANES} lanes", together.seconds, "s", note=str(together))
     yield Figure("study: speed-up", alone.seconds / together.seconds, "x", (">=", 3))
     yield Figure(f"study: tokens, {LANES} lanes / 1", together.tokens / alone.tokens, "x", ("<=", 1.1))
+
+
+def stopping(bench: Bench) -> Iterator[Figure]:
+    """Eight readers wait for a model that never answers. Pause and cancel are timed from the request until every
+    call has been given up and charged."""
+    for command in ("pause", "cancel"):
+        workspace = bench.workspace(command)
+        with closing(ScriptedModel()) as model:
+            model.otherwise = turnstile = Turnstile(investigator.reply)
+            workspace.env |= model.settings
+            project, lab = investigator.new_study(workspace, papers=2 * LANES, lanes=LANES), workspace.serve()
+            turnstile.hold("deep-reader")
+            lab.control(project, "start")
+            turnstile.wait_for(LANES)
+            began = time.perf_counter()
+            lab.control(project, command)
+            while lab.status(project)["model_calls"] < len(model.turns) and time.perf_counter() - began < 30:
+                time.sleep(0.005)
+            yield Figure(f"{command} with {LANES} calls in flight", time.perf_counter() - began, "s", ("<=", 2))
+            turnstile.open()
+            lab.stop()
