@@ -282,7 +282,8 @@ def replay_search(path: Path, status: int, scratch: Path) -> str | None:
 
 
 def replay_model(path: Path, status: int, scratch: Path) -> str | None:
-    answers = [recorded(path, status)]
+    # Warrant asks again without a setting that was rejected, so a rejection has to last to be recorded.
+    answers = [recorded(path, status)] * (2 if status == 400 else 1)
 
     def once(asked: Asked) -> Answer:
         return answers.pop() if asked.body and answers else as_json({"error": {"message": "no more"}}, 401)
