@@ -1,6 +1,8 @@
 //! What a correction, a new reading or the removal of a source does to what rests on it.
 
-use super::Gate;
+use std::sync::Arc;
+
+use super::{Gate, quote};
 use crate::{
     library::{self, SourceTexts},
     runtime::blocking,
@@ -12,6 +14,22 @@ use crate::{
     text::{clip, join},
 };
 
+/// A quote that has a misread character is not in the new reading, so the same sentence as read now takes its place.
+fn requoted(known: &Claim, gate: Gate, id: SourceId) -> Claim {
+    let mut claim = known.clone();
+    let was_reread = |source: &&Arc<Source>| source.text().is_some_and(|text| text.hash != source.first_text);
+    let source = gate.state.sources.get(&id).filter(was_reread);
+    let Some(pages) = source.and_then(|source| gate.source_texts.pages(source).ok()) else { return claim };
+    let text = pages.join("\n");
+    for lost in claim.offer.quotes.iter_mut().filter(|quote| quote.source == id && gate.passage(quote).is_err()) {
+        let sentence = quote::nearest(&text, &lost.quote).map(|quote| Quote { source: id, quote });
+        if let Some(found) = sentence.filter(|sentence| gate.passage(sentence).is_ok()) {
+            *lost = found;
+        }
+    }
+    claim
+}
+
 /// The source's claims that would be refused or have other passages, as they would then be.
 fn changed_claims(state: &State, source_texts: &SourceTexts, source: SourceId) -> Vec<Claim> {
     let resting =
@@ -20,7 +38,10 @@ fn changed_claims(state: &State, source_texts: &SourceTexts, source: SourceId) -
         let again =
             Gate { edition: known.review.edition(), ..Gate::new(state, source_texts) }.claim(Claim::clone(known));
         let is_same = !again.review.is_rejected() && again.passages == known.passages;
-        (!is_same).then(|| Gate::new(state, source_texts).claim(Claim::clone(known)))
+        (!is_same).then(|| {
+            let today = Gate::new(state, source_texts);
+            today.claim(requoted(known, today, source))
+        })
     });
     changed.collect()
 }
